@@ -1,0 +1,129 @@
+"""The discrete estimator, and its prepared stage."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from tegraph.contracts import (
+    Embedding,
+    Estimates,
+    Estimator,
+    Kind,
+    Prepared,
+    Query,
+    Search,
+    Terms,
+    check_whole,
+    column_kinds,
+    listing,
+)
+from tegraph_discrete.crosstab import Block, Crosstab, Entropies
+from tegraph_discrete.search import DiscreteSearch
+from tegraph_discrete.symbols import Symbols, default_bins, joint, symbolise
+from tegraph_discrete.terms import CodedTerms
+
+_SAMPLES_PER_STRATUM = 10
+
+
+@dataclass(frozen=True, kw_only=True)
+class Discrete(Estimator):
+    """Information from the frequencies of symbols, with the Miller–Madow correction.
+
+    Parameters
+    ----------
+    bins : int, optional
+        How many quantile bins the values other than zero fall into; zero is a level of its own.
+        By default 2 to 4, by the number of rows, and columns of symbols stay as they are. If
+        set, it applies to every numeric column with more values than that.
+
+    Examples
+    --------
+    >>> bit = np.array([[0], [1], [0], [1]])
+    >>> round(Discrete().cmi(bit, bit, bit[:, :0]) / np.log(2).item(), 9)
+    1.0
+    """
+
+    bins: int | None = None
+    workers = "threads"
+
+    def __post_init__(self) -> None:
+        if self.bins is not None:
+            check_whole("bins", self.bins, 2)
+
+    def cmi(self, source: np.ndarray, target: np.ndarray, given: np.ndarray) -> float:
+        return self._mean(source, target, given, Entropies.up_to(len(source)).plain)
+
+    def bias(self, source: np.ndarray, target: np.ndarray, given: np.ndarray) -> float:
+        plain, corrected = Entropies.up_to(len(source))
+        return self._mean(source, target, given, plain - corrected)
+
+    def local(self, source: np.ndarray, target: np.ndarray, given: np.ndarray) -> np.ndarray:
+        return Crosstab(self._joint(target), self._joint(given)).local(self._joint(source))
+
+    def prepare(self, embedding: Embedding) -> Prepared:
+        return PreparedDiscrete(self, embedding)
+
+    def symbolise(self, values: np.ndarray, kinds: Sequence[Kind]) -> list[tuple[Symbols, bool]]:
+        """Each column's symbols, and whether it was binned."""
+        bins = self.bins or default_bins(len(values))
+        columns = zip(values.T, kinds, strict=True)
+        return [symbolise(*column, bins, bin_symbols=bool(self.bins)) for column in columns]
+
+    def _joint(self, values: np.ndarray) -> Symbols:
+        values = np.asarray(values, dtype=float)
+        coded = self.symbolise(values, column_kinds(values))
+        return joint((symbols for symbols, _ in coded), len(values))
+
+    def _mean(
+        self, source: np.ndarray, target: np.ndarray, given: np.ndarray, table: np.ndarray
+    ) -> float:
+        crosstab = Crosstab(self._joint(target), self._joint(given))
+        return float(crosstab.information(Block.of([self._joint(source)]), table)[0]) / len(source)
+
+
+class PreparedDiscrete(Prepared):
+    def __init__(self, estimator: Discrete, embedding: Embedding) -> None:
+        super().__init__(estimator, embedding)
+        series = embedding.series
+        columns, binned = zip(*estimator.symbolise(series.values, series.kinds), strict=True)
+        self.coded = CodedTerms(embedding, columns)
+        if names := [name for name, cut in zip(series.column_names, binned, strict=True) if cut]:
+            bins = estimator.bins or default_bins(len(series))
+            self.notes.append(
+                f"Cut into {bins} quantile bins, with zero as a level of its own: "
+                f"{listing(names, most=3)}."
+            )
+
+    @cached_property
+    def entropies(self) -> Entropies:
+        return Entropies.up_to(len(self.embedding.rows))
+
+    def estimate(self, queries: Sequence[Query]) -> list[Estimates]:
+        return [self._answer(query) for query in queries]
+
+    def search(self, target: Terms, given: Terms, rng: np.random.Generator) -> Search:
+        return DiscreteSearch(self, target, given, rng)
+
+    def fewest_samples(self, *roles: Terms) -> int:
+        return 2
+
+    def load(self, target: Terms, given: Terms) -> float:
+        crosstab = self.coded.crosstab(target, given)
+        n_strata = max(len(crosstab.first_cells) - 1, 1)
+        return _SAMPLES_PER_STRATUM * n_strata / max(len(crosstab.order), 1)
+
+    def local(self, source: Terms, target: Terms, given: Terms) -> np.ndarray:
+        return self.coded.crosstab(target, given).local(self.coded.joint(source))
+
+    def _answer(self, query: Query) -> Estimates:
+        plain, corrected, n_samples = np.zeros((3, len(query.sources)))
+        for crosstab, block, places, columns in self.coded.meetings(query):
+            plain[places] = crosstab.information(block, self.entropies.plain)[columns]
+            corrected[places] = crosstab.information(block, self.entropies.corrected)[columns]
+            gappy = self.embedding.gappy.any()
+            n_samples[places] = crosstab.n_samples(block)[columns] if gappy else len(crosstab.order)
+        divisor = np.maximum(n_samples, 1)
+        raw, enough = np.maximum(plain, 0) / divisor, n_samples >= self.fewest_samples()
+        return Estimates(raw, corrected / divisor, n_samples.astype(int), enough)

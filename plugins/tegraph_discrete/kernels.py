@@ -1,0 +1,267 @@
+"""The counting loops. Codes start at 1, and 0 marks a missing value.
+
+A block of `codes` has a row for each sample and a column for each source. `order` lists the
+samples so that each cell (a value of the conditioning terms and the target) is a slice of it,
+between neighbouring `bounds`.
+"""
+
+import math
+
+import numpy as np
+from numba import njit
+
+kernel = njit(cache=True, nogil=True, error_model="numpy")
+
+#: Blocks this wide, with alphabets this small, are counted many columns at a time.
+LANES = 64
+MOST_LANE_SYMBOLS = 8
+
+_AMPLE_COUNT = 5.0
+_SERIES_MEAN = 10.0
+
+
+@kernel
+def code_by_edges(column: np.ndarray, edges: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """The code of the last edge that each value reaches."""
+    result = np.zeros(len(column), np.int32)
+    for row in range(len(column)):
+        if not math.isnan(column[row]):
+            place, span = 0, len(edges)
+            while span > 1:
+                half = span // 2
+                place += half * (column[row] >= edges[place + half])
+                span -= half
+            result[row] = codes[place]
+    return result
+
+
+@kernel
+def pair(
+    first: np.ndarray, first_size: int, second: np.ndarray, second_size: int
+) -> tuple[np.ndarray, int]:
+    """Number the pairs that occur, in order of `first` and then `second`."""
+    stride = second_size + 1
+    numbers = np.zeros((first_size + 1) * stride, np.int32)
+    codes = np.empty(len(first), np.int32)
+    for row in range(len(first)):
+        numbers[np.uint64(first[row] * stride + second[row])] = 1
+    size = 0
+    for key in range(len(numbers)):
+        occurs = numbers[key] > 0 and key >= stride and key % stride > 0
+        size += occurs
+        numbers[key] = size * occurs
+    for row in range(len(first)):
+        codes[row] = numbers[np.uint64(first[row] * stride + second[row])]
+    return codes, size
+
+
+@kernel
+def group(codes: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
+    """Sort the samples that have a code, giving `order` and `bounds`."""
+    ends = np.zeros(size + 2, np.int64)
+    for code in codes:
+        ends[np.uint32(code + 1)] += 1
+    for code in range(1, size + 2):
+        ends[code] += ends[code - 1]
+    order = np.empty(len(codes), np.uint32)
+    for row in range(len(codes)):
+        code = np.uint32(codes[row])
+        order[np.uint64(ends[code])] = row
+        ends[code] += 1
+    return order[ends[0] :], ends[: size + 1] - ends[0]
+
+
+@kernel
+def _workspace(codes: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    counts = np.zeros((min(size, len(codes)) + 1, codes.shape[1]), np.uint32)
+    return counts, np.zeros(codes.shape[1], np.uint8), np.zeros(size + 1, np.uint32)
+
+
+@kernel
+def _tally(
+    codes: np.ndarray,
+    size: int,
+    rows: np.ndarray,
+    counts: np.ndarray,
+    lane: np.ndarray,
+    slots: np.ndarray,
+) -> int:
+    """Count each column's codes in `rows`, with the missing in slot 0. Returns the last slot."""
+    n_columns = codes.shape[1]
+    if size < len(counts) and size <= MOST_LANE_SYMBOLS:
+        for code in range(size + 1):
+            for column in range(n_columns):
+                counts[code, column] = 0
+        if n_columns < LANES:
+            for column in range(n_columns):
+                for row in rows:
+                    counts[np.uint32(codes[row, column]), column] += 1
+            return size
+        for column in range(n_columns):
+            counts[0, column] = len(rows)
+        for start in range(0, len(rows), 255):  # what a byte can count to
+            for code in range(1, size + 1):
+                wanted = np.uint8(code)
+                for row in rows[start : start + 255]:
+                    for column in range(n_columns):
+                        lane[column] += np.uint8(codes[row, column] == wanted)
+                for column in range(n_columns):
+                    counts[code, column] += lane[column]
+                    counts[0, column] -= lane[column]
+                    lane[column] = 0
+        return size
+
+    # A large alphabet gets slots only for the codes that occur, so the cost follows the rows.
+    last = min(size, len(rows))
+    for column in range(n_columns):
+        for slot in range(last + 1):
+            counts[slot, column] = 0
+        n_used = 0
+        for row in rows:
+            code = codes[row, column]
+            if code > 0 and slots[code] == 0:
+                n_used += 1
+                slots[code] = n_used
+            counts[slots[code], column] += 1
+        for row in rows:
+            slots[codes[row, column]] = 0
+    return last
+
+
+@kernel
+def entropy_sums(
+    codes: np.ndarray, size: int, order: np.ndarray, bounds: np.ndarray, table: np.ndarray
+) -> np.ndarray:
+    """Each column's entropy given the cell, times its sample count, if `table` is n·log(n)."""
+    counts, lane, slots = _workspace(codes, size)
+    sums = np.zeros(codes.shape[1])
+    for cell in range(len(bounds) - 1):
+        rows = order[bounds[cell] : bounds[cell + 1]]
+        if len(rows) > 1:
+            last = _tally(codes, size, rows, counts, lane, slots)
+            for column in range(len(sums)):
+                sums[column] += table[np.uint32(len(rows) - counts[0, column])]
+            for slot in range(1, last + 1):
+                for column in range(len(sums)):
+                    sums[column] -= table[counts[slot, column]]
+    return sums
+
+
+@kernel
+def _excess(drawn: int, marked: int, total: int, nlogn: np.ndarray) -> float:
+    """E[N·log(N)] − E[N]·log(E[N]) for the hypergeometric count N of marked among drawn."""
+    if drawn == 0 or drawn == total or marked == total:
+        return 0.0
+    mean = drawn * marked / total
+    if mean >= _SERIES_MEAN:
+        p, q = drawn / total, marked / total
+        spread = (1 - p) * (1 - q) * total / (total - 1)
+        return spread / 2 + spread * (1.5 * spread - (1 - 2 * p) * (1 - 2 * q)) / (6 * mean)
+    weight, weights, expected = 1.0, 0.0, 0.0
+    for count in range(max(0, drawn + marked - total), min(drawn, marked) + 1):
+        weights += weight
+        expected += weight * nlogn[count]
+        weight *= (drawn - count) * (marked - count)
+        weight /= (count + 1) * (total - drawn - marked + count + 1)
+        if count > mean and weight < 1e-9 * weights:
+            break
+    return expected / weights - mean * math.log(mean)
+
+
+@kernel
+def null_moments(
+    codes: np.ndarray,
+    size: int,
+    order: np.ndarray,
+    bounds: np.ndarray,
+    first_cells: np.ndarray,
+    nlogn: np.ndarray,
+) -> np.ndarray:
+    """For each column: the mean of n·CMI when the target is shuffled within strata; that
+    statistic's degrees of freedom; and how many of its table's cells there are, and are thin.
+    """
+    counts, lane, slots = _workspace(codes, size)
+    moments = np.zeros((4, codes.shape[1]))
+    for stratum in range(len(first_cells) - 1):
+        edges = bounds[first_cells[stratum] : first_cells[stratum + 1] + 1]
+        n_cells, total = len(edges) - 1, edges[-1] - edges[0]
+        if n_cells < 2:
+            continue
+        last = _tally(codes, size, order[edges[0] : edges[-1]], counts, lane, slots)
+        # Both depend on a column only through a count, so columns share them.
+        excess, thin = np.full(total + 1, -1.0), np.zeros(total + 1, np.int32)
+        for column in range(codes.shape[1]):
+            mean, n_levels, n_thin = 0.0, 0, 0
+            for slot in range(last + 1):
+                count = np.int64(counts[slot, column]) if slot else total - counts[0, column]
+                if excess[count] < 0:
+                    excess[count] = 0
+                    for cell in range(n_cells):
+                        marked = edges[cell + 1] - edges[cell]
+                        excess[count] += _excess(count, marked, total, nlogn)
+                        thin[count] += 0 < count * marked < _AMPLE_COUNT * total
+                if slot:
+                    mean += excess[count]
+                    n_levels += count > 0
+                    n_thin += thin[count]
+                else:
+                    mean -= excess[count]
+            if n_levels > 1:
+                moments[0, column] += mean
+                moments[1, column] += (n_levels - 1) * (n_cells - 1)
+                moments[2, column] += n_levels * n_cells
+                moments[3, column] += n_thin
+    return moments
+
+
+@kernel
+def evidence(statistic: float, mean: float) -> float:
+    """About −log(p): the signed Chernoff exponent of a gamma tail with the null's own mean."""
+    if mean < 1e-12:
+        return -math.inf
+    exponent = statistic - mean - mean * math.log(max(statistic, 1e-9 * mean) / mean)
+    return exponent if statistic > mean else -exponent
+
+
+@kernel
+def evidences(statistics: np.ndarray, means: np.ndarray) -> np.ndarray:
+    scores = np.empty(len(means))
+    for column in range(len(means)):
+        scores[column] = evidence(statistics[column], means[column])
+    return scores
+
+
+@kernel
+def surrogate_maxima(
+    codes: np.ndarray,
+    size: int,
+    order: np.ndarray,
+    bounds: np.ndarray,
+    nlogn: np.ndarray,
+    unconditioned: np.ndarray,
+    means: np.ndarray,
+    places: np.ndarray,
+    pools: np.ndarray,
+    uniforms: np.ndarray,
+) -> np.ndarray:
+    """The largest evidence of any column, for each row of `uniforms`.
+
+    Each surrogate shuffles `order`, in place, among the `places` between neighbouring `pools`.
+    """
+    maxima = np.full(len(uniforms), -math.inf)
+    for draw in range(len(uniforms)):
+        for pool in range(len(pools) - 1):
+            end = pools[pool + 1]
+            for at in range(pools[pool], end - 1):
+                here = places[at]
+                there = places[np.uint64(at + (uniforms[draw, at] * (end - at) >> 32))]
+                order[here], order[there] = order[there], order[here]
+        conditioned = entropy_sums(codes, size, order, bounds, nlogn)
+        best = -math.inf
+        for column in range(len(means)):
+            statistic = unconditioned[column] - conditioned[column]
+            # The excess over the mean bounds the evidence, and spares most of the logarithms.
+            if max(statistic - means[column], 0) > best:
+                best = max(best, evidence(statistic, means[column]))
+        maxima[draw] = best
+    return maxima

@@ -1,0 +1,87 @@
+"""The lagged terms of a data set as symbols."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from tegraph.contracts import Embedding, Query, Terms
+from tegraph_discrete import kernels
+from tegraph_discrete.crosstab import Block, Crosstab
+from tegraph_discrete.symbols import Symbols, joint
+
+
+class CodedTerms:
+    """Symbols for any terms, over the embedding's rows."""
+
+    def __init__(self, embedding: Embedding, columns: Sequence[Symbols]) -> None:
+        self.embedding = embedding
+        self.n_samples = len(embedding.rows)
+        self._variables = [
+            _variable([columns[column] for column in members])
+            for members in embedding.series.columns
+        ]
+        self._nuisance = self.labels(embedding.nuisance.strata)
+        rows = embedding.rows
+        self._unbroken = rows[-1] - rows[0] + 1 == len(rows)
+
+    def labels(self, labels: np.ndarray) -> Symbols:
+        """Labels from 0 for the rows of the series, as symbols."""
+        return Symbols(labels[self.embedding.rows].astype(np.int32) + 1, int(labels.max()) + 1)
+
+    def term(self, term: int) -> Symbols:
+        codes, size = self._variables[self.embedding.variable(term)]
+        rows, lag = self.embedding.rows, self.embedding.lag(term)
+        if self._unbroken:
+            return Symbols(codes[rows[0] - lag : rows[-1] + 1 - lag], size)
+        return Symbols(codes[rows - lag], size)
+
+    def joint(self, terms: Terms) -> Symbols:
+        return joint(map(self.term, terms), self.n_samples)
+
+    def crosstab(self, target: Terms, given: Terms) -> Crosstab:
+        strata = joint([self._nuisance, *map(self.term, given)], self.n_samples)
+        return Crosstab(self.joint(target), strata)
+
+    def block(self, sources: Sequence[Terms] | np.ndarray) -> tuple[Block, np.ndarray]:
+        """A block that holds `sources`, and their columns in it."""
+        single = isinstance(sources, np.ndarray) and sources.shape[1] == 1
+        n_lagged = (len(self.embedding.lags) - 1) * self.embedding.n_variables
+        # Counting a few columns too many is far cheaper than copying out those wanted.
+        if single and len(sources) >= max(kernels.LANES, n_lagged) / 8:
+            block, column_of_term = self._every_term
+            return block, column_of_term[np.ravel(sources)]
+        return Block.of([self.joint(terms) for terms in sources]), np.arange(len(sources))
+
+    def meetings(
+        self, query: Query, crosstab: Callable[[Terms, Terms], Crosstab] | None = None
+    ) -> Iterator[tuple[Crosstab, Block, np.ndarray, np.ndarray]]:
+        """Group a query's sources by their conditioning terms.
+
+        Yields a table, a block, and some sources' places in the query and columns in the block.
+        """
+        crosstab = crosstab or self.crosstab
+        sources = query.sources
+        firsts = sources[:, 0] if isinstance(sources, np.ndarray) else [s[0] for s in sources]
+        inside = np.isin(firsts, query.given)
+        if len(places := np.flatnonzero(~inside)):
+            array = isinstance(sources, np.ndarray)
+            block, columns = self.block(sources[places] if array else [sources[p] for p in places])
+            yield crosstab(query.target, query.given), block, places, columns
+        for place in np.flatnonzero(inside):
+            ((source, target, others),) = Query([sources[place]], query.target, query.given)
+            block, columns = self.block([source])
+            yield crosstab(target, others), block, np.array([place]), columns
+
+    @cached_property
+    def _every_term(self) -> tuple[Block, np.ndarray]:
+        embedding = self.embedding
+        terms = embedding.terms(range(embedding.n_variables), embedding.lags[1:])
+        column_of_term = np.zeros(terms.max() + 1, dtype=np.intp)
+        column_of_term[terms] = np.arange(len(terms))
+        return Block.of([self.term(term) for term in terms]), column_of_term
+
+
+def _variable(columns: list[Symbols]) -> Symbols:
+    live = [column for column in columns if column.codes.any()] or columns
+    return live[0] if len(live) == 1 else joint(live, len(live[0].codes))

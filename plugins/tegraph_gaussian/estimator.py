@@ -1,0 +1,137 @@
+"""The three stages of the Gaussian estimator."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tegraph.contracts import (
+    NO_TERMS,
+    Embedding,
+    Estimates,
+    Estimator,
+    Level,
+    Prepared,
+    Query,
+    Search,
+    Terms,
+    listing,
+    sidak,
+    warn,
+)
+from tegraph_gaussian import wilks
+from tegraph_gaussian.model import Model
+from tegraph_gaussian.moments import Moments
+from tegraph_gaussian.regression import FLOOR, RIDGE, Gain, Regression, standardised
+
+_SAMPLES_PER_COLUMN = 2
+
+
+@dataclass(frozen=True)
+class Gaussian(Estimator):
+    """Information under a linear model with Gaussian noise (Barnett et al. 2009).
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> x, noise = rng.normal(size=(2, 50_000, 1))
+    >>> round(Gaussian().cmi(x, x + noise, x[:, :0]), 1)  # log(2) / 2
+    0.3
+    """
+
+    workers = "threads"
+
+    def cmi(self, source: np.ndarray, target: np.ndarray, given: np.ndarray) -> float:
+        return float(_array_gain(source, target, given).nats[0])
+
+    def bias(self, source: np.ndarray, target: np.ndarray, given: np.ndarray) -> float:
+        return float(wilks.bias(_array_gain(source, target, given))[0])
+
+    def local(self, source: np.ndarray, target: np.ndarray, given: np.ndarray) -> np.ndarray:
+        change = _surprise(target, given) - _surprise(target, np.hstack([given, source]))
+        return self.cmi(source, target, given) + change - change.mean()
+
+    def prepare(self, embedding: Embedding) -> Prepared:
+        return PreparedGaussian(self, embedding)
+
+
+class PreparedGaussian(Prepared):
+    def __init__(self, estimator: Estimator, embedding: Embedding) -> None:
+        super().__init__(estimator, embedding)
+        self.moments = Moments(embedding)
+        self.quick = not embedding.gappy.any()
+
+    def estimate(self, queries: Sequence[Query]) -> list[Estimates]:
+        answers, exact, model = [], [], None
+        for query in queries:
+            model = Model(self.moments, query.target, query.given, like=model)
+            gain = model.gain(query.sources)
+            enough = wilks.enough(gain)
+            raw, n_samples = gain.nats * enough, gain.n_samples.astype(int)
+            answers.append(Estimates(raw, raw - wilks.bias(gain), n_samples, enough))
+            if (gain.exact * enough).any():
+                exact += self.embedding.names(query.target)
+        if exact:
+            warn(
+                f"The past determines {listing(dict.fromkeys(exact))} with no noise, so the "
+                "Gaussian TE is unbounded: the value given is only the limit of precision."
+            )
+        return answers
+
+    def search(self, target: Terms, given: Terms, rng: np.random.Generator) -> Search:
+        return GaussianSearch(self, target, given, rng)
+
+    def load(self, target: Terms, given: Terms) -> float:
+        n_samples = len(self.embedding.complete_rows(target, given))
+        return _SAMPLES_PER_COLUMN * self.fewest_samples(target, given) / max(n_samples, 1)
+
+    def fewest_samples(self, *roles: Terms) -> int:
+        return len(self.moments.fixed) + 1 + sum(len(self.moments.positions(r)) for r in roles)
+
+
+class GaussianSearch(Search):
+    """Scores all terms from the Gram matrix, and tests them against an analytic null."""
+
+    prepared: PreparedGaussian
+    _model: Model | None = None
+    _scored: tuple[np.ndarray, Gain] | None = None
+
+    def add(self, term: int) -> None:
+        super().add(term)
+        self._model = self._scored = None
+
+    def drop(self, term: int) -> None:
+        super().drop(term)
+        self._model = self._scored = None
+
+    def scores(self, terms: np.ndarray) -> np.ndarray:
+        self._scored = terms, self._gain(terms[:, None])
+        return wilks.scores(self._scored[1])
+
+    def test(self, terms: Terms, level: Level, family: np.ndarray = NO_TERMS) -> float:
+        if self._scored and len(terms) == 1 and (same := self._scored[0] == terms[0]).any():
+            gain, place = self._scored[1], int(same.argmax())
+        else:
+            gain, place = self._gain(np.array([terms])), 0
+        pvalue = wilks.pvalue(*(float(field[place]) for field in gain[:4]))
+        # Sidak's inequality: correlated Gaussian tests reach a level less often than independent.
+        return sidak(pvalue, max(len(family), 1))
+
+    def _gain(self, sources: np.ndarray) -> Gain:
+        self._model = self._model or Model(self.prepared.moments, self.target, self.given)
+        return self._model.gain(sources)
+
+
+def _array_gain(source: np.ndarray, target: np.ndarray, given: np.ndarray) -> Gain:
+    values = np.column_stack([np.ones(len(source)), standardised(np.hstack([given, target, source]))])
+    gram = values.T @ values / len(values) + RIDGE * np.eye(values.shape[1])
+    z, y, x = np.split(np.arange(len(gram)), np.cumsum([given.shape[1] + 1, target.shape[1]]))
+    return Regression(gram, y, z, len(values)).adding(x[None])
+
+
+def _surprise(target: np.ndarray, predictors: np.ndarray) -> np.ndarray:
+    """Each sample's negative log-density under the regression, but for a constant."""
+    target, predictors = standardised(target), standardised(predictors)
+    residuals = target - predictors @ np.linalg.lstsq(predictors, target, rcond=FLOOR**0.5)[0]
+    variances, axes = np.linalg.eigh(residuals.T @ residuals / len(residuals))
+    return ((residuals @ axes) ** 2 / np.maximum(variances, FLOOR)).sum(axis=1) / 2

@@ -1,0 +1,58 @@
+"""A target's linear model given some terms, against which any source can be judged."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from tegraph.contracts import Terms
+from tegraph_gaussian.moments import Moments
+from tegraph_gaussian.regression import Conditioning, Gain, Regression
+
+
+class Model:
+    """Answers for sources inside or outside `given`, each on its own complete rows."""
+
+    def __init__(
+        self, moments: Moments, target: Terms, given: Terms, like: "Model | None" = None
+    ) -> None:
+        self.moments = moments
+        self.rows = moments.embedding.complete_rows(target, given)
+        self.whole = len(self.rows) == len(moments.embedding.rows)
+        self.target = moments.positions(target)
+        self.given = np.concatenate([moments.fixed, np.sort(moments.positions(given))])
+        self._place = np.full(len(moments.gram), -1)
+        self._place[self.given] = np.arange(len(self.given))
+        # "Each given all the others" conditions every target on the same columns.
+        self._conditioning: Conditioning | None = None
+        if like and like.whole and self.whole and np.array_equal(like.given, self.given):
+            self._conditioning = like.regression.conditioning
+
+    @cached_property
+    def regression(self) -> Regression:
+        gram, target, given = self.moments.gram, self.target, self.given
+        if not self.whole:
+            from tegraph_gaussian.gaps import complete_gram  # loads numba
+
+            gram = complete_gram(self.moments, np.concatenate([given, target]), self.rows)
+            given, target = np.split(np.arange(len(gram)), [len(given)])
+        return Regression(gram, target, given, len(self.rows), self._conditioning)
+
+    def gain(self, sources: Sequence[Terms] | np.ndarray) -> Gain:
+        embedding = self.moments.embedding
+        gain = Gain.empty(len(sources))
+        for places, terms, positions in self.moments.batches(sources):
+            within = self._place[positions]
+            inside = within[:, 0] >= 0
+            gappy = embedding.gappy[embedding.variable(terms)].any(axis=1) | (not self.whole)
+            if inside.any():
+                gain.put(places[inside], self.regression.removing(within[inside]))
+            if (chosen := ~(inside | gappy)).any():
+                gain.put(places[chosen], self.regression.adding(positions[chosen]))
+            if (chosen := gappy & ~inside).any():
+                from tegraph_gaussian.gaps import gain_on_own_rows  # loads numba
+
+                roles = positions[chosen], self.target, self.given
+                part = gain_on_own_rows(self.moments, terms[chosen], *roles, self.rows)
+                gain.put(places[chosen], part)
+        return gain

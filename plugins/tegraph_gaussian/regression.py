@@ -1,0 +1,152 @@
+"""What sources add to a linear regression, from second moments alone."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+# Columns have unit variance. The ridge keeps duplicates and constants from breaking a
+# factorisation, and a variance below the floor is nothing but that ridge and rounding.
+RIDGE = 1e-12
+FLOOR = 1e-10
+
+
+class Gain(NamedTuple):
+    """The information that each of a batch of sources adds, with what its null depends on.
+
+    Ranks count the columns that are not constant or implied by others. `dof` is the residual
+    degrees of freedom without the source, and `exact` marks a source that leaves no noise.
+    """
+
+    nats: np.ndarray
+    source_rank: np.ndarray
+    target_rank: np.ndarray
+    dof: np.ndarray
+    n_samples: np.ndarray
+    exact: np.ndarray
+
+    @classmethod
+    def empty(cls, size: int) -> "Gain":
+        return cls(*np.zeros((len(cls._fields), size)))
+
+    def put(self, places: np.ndarray, part: "Gain") -> None:
+        for mine, theirs in zip(self, part, strict=True):
+            mine[places] = theirs
+
+
+class Conditioning:
+    """The factorised moments of a set of columns."""
+
+    def __init__(self, moments: np.ndarray) -> None:
+        factor = np.linalg.cholesky(moments)
+        self.whitener = np.linalg.inv(factor)
+        self.rank = np.count_nonzero(factor.diagonal() > FLOOR**0.5)
+
+    @cached_property
+    def inverse(self) -> np.ndarray:
+        return self.whitener.T @ self.whitener
+
+
+class Regression:
+    """The regression of the `target` columns of a Gram matrix on its `given` columns."""
+
+    def __init__(
+        self,
+        gram: np.ndarray,
+        target: np.ndarray,
+        given: np.ndarray,
+        n_samples: int,
+        conditioning: Conditioning | None = None,
+    ) -> None:
+        self.gram, self.target, self.given, self.n_samples = gram, target, given, n_samples
+        self.conditioning = conditioning or Conditioning(gram[given[:, None], given])
+        self.fitted = self.conditioning.whitener @ gram[given[:, None], target]
+        self.residual = gram[target[:, None], target] - self.fitted.T @ self.fitted
+        self.dof = n_samples - self.conditioning.rank
+
+    def adding(self, sources: np.ndarray) -> Gain:
+        """The gain from each row of `sources`, which lists columns outside `given`."""
+        columns = sources.ravel()
+        whitened = self.conditioning.whitener @ self.gram[self.given].take(columns, axis=1)
+        cross = self.gram[self.target].take(columns, axis=1) - self.fitted.T @ whitened
+        whitened = whitened.reshape(-1, *sources.shape)
+        own = self.gram[sources[:, :, None], sources[:, None, :]]
+        own -= np.einsum("kbi,kbj->bij", whitened, whitened)
+        cross = cross.T.reshape(*sources.shape, -1)
+        return gain_from_adding(own, cross, self.residual[None], self.dof, self.n_samples)
+
+    def removing(self, places: np.ndarray) -> Gain:
+        """The gain from each row of `places`, which lists positions within `given`."""
+        precision = self.conditioning.inverse[places[:, :, None], places[:, None, :]]
+        slopes = (self.conditioning.whitener.T @ self.fitted)[places]
+        explained, rank = _quadratic_form(precision, slopes, 0, 1 / FLOOR)
+        full = self.residual[None]
+        return _gain(full + explained, full, rank, self.dof + rank, self.n_samples)
+
+
+def gain_from_adding(
+    own: np.ndarray,
+    cross: np.ndarray,
+    residual: np.ndarray,
+    dof: int | np.ndarray,
+    n_samples: int | np.ndarray,
+) -> Gain:
+    """From the conditional covariances of source, source with target, and target."""
+    explained, rank = _quadratic_form(own, cross, FLOOR, np.inf)
+    return _gain(residual, residual - explained, rank, dof, n_samples)
+
+
+def _quadratic_form(
+    matrix: np.ndarray, vectors: np.ndarray, least: float, most: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """``vectors.T @ inv(matrix) @ vectors`` over the eigenvalues in range, and their number."""
+    if matrix.shape[1] == 1:
+        values = matrix[:, 0]
+    else:
+        values, axes = np.linalg.eigh(matrix)
+        vectors = axes.swapaxes(1, 2) @ vectors
+    kept = (values > least) & (values < most)
+    scaled = vectors / np.where(kept, values, np.inf)[:, :, None]
+    if vectors.shape[1:] == (1, 1):
+        return scaled * vectors, kept[:, 0]
+    return scaled.swapaxes(1, 2) @ vectors, kept.sum(axis=1)
+
+
+def _gain(
+    reduced: np.ndarray,
+    full: np.ndarray,
+    source_rank: np.ndarray,
+    dof: int | np.ndarray,
+    n_samples: int | np.ndarray,
+) -> Gain:
+    gain = Gain.empty(len(source_rank))
+    gain.source_rank[:], gain.dof[:], gain.n_samples[:] = source_rank, dof, n_samples
+    before, after = _variances(reduced), _variances(full)
+    gain.target_rank[:] = (before > FLOOR).sum(axis=1)
+    gain.exact[:] = (after > FLOOR).sum(axis=1) < gain.target_rank
+    np.maximum(np.log(before / after).sum(axis=1) / 2, 0, out=gain.nats)
+    return gain
+
+
+def _variances(covariances: np.ndarray) -> np.ndarray:
+    scalar = covariances.shape[1] == 1
+    return np.maximum(covariances[:, 0] if scalar else np.linalg.eigvalsh(covariances), FLOOR)
+
+
+def standardised(values: np.ndarray) -> np.ndarray:
+    """Columns with mean 0 and variance 1, or all 0 if constant. NaN becomes 0."""
+    missing = np.isnan(values)
+    present = missing.argmin(axis=0) if missing[0].any() else 0
+    # Taking off a value of its own makes a constant exactly 0, and costs a large offset no digits.
+    centred = values - values[present, np.arange(values.shape[1])]
+    if missing.any():
+        centred -= np.nanmean(centred, axis=0)
+        centred[missing] = 0
+    else:
+        centred -= centred.mean(axis=0)
+    with np.errstate(over="ignore", under="ignore"):
+        spread = np.sqrt(np.einsum("ij,ij->j", centred, centred) / len(centred))
+    for column in np.flatnonzero((spread == np.inf) | (spread < 1e-150)):
+        spread[column] = np.abs(centred[:, column]).max() or 1
+    centred /= spread
+    return centred

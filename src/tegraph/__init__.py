@@ -1,0 +1,60 @@
+"""Causal graphs and key drivers from time series, by transfer entropy."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from tegraph import simulate as simulate
+    from tegraph.analyses.discovery import discover as discover
+    from tegraph.analyses.drivers import key_drivers as key_drivers
+    from tegraph.analyses.matrix import connectivity as connectivity
+    from tegraph.analyses.transfer import TransferEntropy as TransferEntropy
+    from tegraph.analyses.transfer import transfer_entropy as transfer_entropy
+    from tegraph.contracts import Estimator as Estimator
+    from tegraph.contracts import Pruner as Pruner
+    from tegraph.errors import InputError as InputError
+    from tegraph.errors import PluginError as PluginError
+    from tegraph.errors import TegraphError as TegraphError
+    from tegraph.errors import TegraphWarning as TegraphWarning
+    from tegraph.files.reading import read as read
+    from tegraph.graph import CausalGraph as CausalGraph
+    from tegraph.registry import estimator as estimator
+    from tegraph.registry import plugins as plugins
+    from tegraph.registry import pruner as pruner
+    from tegraph.series.timeseries import TimeSeries as TimeSeries
+
+# Names load on first use, so that `tegraph --help` does not wait for pandas.
+_HOMES = {
+    "CausalGraph": "graph",
+    "Estimator": "contracts",
+    "InputError": "errors",
+    "PluginError": "errors",
+    "Pruner": "contracts",
+    "TegraphError": "errors",
+    "TegraphWarning": "errors",
+    "TimeSeries": "series.timeseries",
+    "TransferEntropy": "analyses.transfer",
+    "connectivity": "analyses.matrix",
+    "discover": "analyses.discovery",
+    "estimator": "registry",
+    "key_drivers": "analyses.drivers",
+    "plugins": "registry",
+    "pruner": "registry",
+    "read": "files.reading",
+    "simulate": "simulate",
+    "transfer_entropy": "analyses.transfer",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'tegraph' has no attribute {name!r}")
+    module = import_module(f"tegraph.{_HOMES[name]}")
+    return module if name == _HOMES[name] else getattr(module, name)
+
+
+def __dir__() -> list[str]:
+    return __all__

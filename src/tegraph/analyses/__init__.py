@@ -1,0 +1,1 @@
+"""The four analyses, and the steps that they share."""

@@ -1,0 +1,132 @@
+"""The options that the four analyses share, checked and applied to a series."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from numbers import Integral
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from tegraph.analyses.choice import Chooser, EstimatorChoice
+from tegraph.contracts import Embedding, Estimates, Prepared, Query, TimeSeries
+from tegraph.errors import InputError, check_choice, check_whole, listing, warn
+
+Reach: TypeAlias = int | Literal["auto"]
+Lags: TypeAlias = int | Iterable[int] | None
+
+_PER_NAT = {"nats": 1.0, "bits": 1 / math.log(2)}
+_LOAD_THAT_MISLEADS = 4
+
+
+class Analysis:
+    """A series with its embedding, and the estimators prepared on it so far."""
+
+    def __init__(
+        self,
+        series: TimeSeries,
+        estimator: EstimatorChoice,
+        max_lag: Reach,
+        lags: Lags,
+        history: Reach,
+        adjust: bool,
+        unit: str,
+        seed: int,
+    ) -> None:
+        check_choice("unit", unit, _PER_NAT)
+        if not isinstance(adjust, bool | np.bool_):
+            raise InputError(f"adjust must be True or False, not {adjust!r}")
+        self.series, self.estimator, self.adjust = series, estimator, bool(adjust)
+        self.unit, self.per_nat = unit, _PER_NAT[unit]
+        self.seed = check_whole("seed", seed, 0)
+        self.history = range(1, _reach("history", history) + 1)
+        source_lags = _source_lags(max_lag, lags)
+        _check_length(series, source_lags, len(self.history))
+        self.lags = tuple(source_lags)
+        self.embedding = Embedding(series, [*self.lags, *self.history], seed=self.seed)
+        self._chooser = Chooser(series)
+        self._prepared: list[Prepared] = []
+
+    def varying(self) -> list[int]:
+        """The variables that can take part. The user is warned of the others."""
+        series = self.series
+        varies = [any(series.kinds[c] != "constant" for c in cs) for cs in series.columns]
+        if idle := [name for name, live in zip(series.names, varies, strict=True) if not live]:
+            warn(f"Constant or empty, and so linked to nothing: {listing(idle)}.")
+        return np.flatnonzero(varies).tolist()
+
+    def prepared(self, targets: Sequence[int], choice: EstimatorChoice | None = None) -> Prepared:
+        """The prepared estimator for `targets` taken together."""
+        estimator = self._chooser.choose(self.estimator if choice is None else choice, targets)
+        for prepared in self._prepared:
+            if prepared.estimator is estimator or prepared.estimator == estimator:
+                return prepared
+        self._prepared.append(estimator.prepare(self.embedding))
+        return self._prepared[-1]
+
+    def estimate(self, questions: Sequence[tuple[Prepared, Query]]) -> list[Estimates]:
+        """Answer in one batch for each estimator, in the user's unit; NaN if samples are too few."""
+        answers: dict[int, Estimates] = {}
+        for prepared in self._prepared:
+            places = [at for at, (asked, _) in enumerate(questions) if asked is prepared]
+            batch = prepared.estimate([questions[at][1] for at in places]) if places else []
+            for at, (raw, corrected, n_samples, enough) in zip(places, batch, strict=True):
+                prepared.check(raw + corrected)
+                scale = np.where(enough, self.per_nat, np.nan)
+                corrected = np.maximum(corrected, 0)
+                answers[at] = Estimates(raw * scale, corrected * scale, n_samples, enough)
+        return [answers[at] for at in range(len(questions))]
+
+    def settings(self) -> dict[str, Any]:
+        """What the options came to, as plain values."""
+        return {
+            "estimator": " + ".join(dict.fromkeys(p.estimator.label for p in self._prepared)),
+            "estimator_options": [repr(prepared.estimator) for prepared in self._prepared],
+            "max_lag": self.lags[-1],
+            "lags": list(self.lags),
+            "history": len(self.history),
+            "adjust": self.adjust,
+            "adjusted_for": list(self.embedding.nuisance.names),
+            "unit": self.unit,
+            "seed": self.seed,
+        }
+
+    def notes(self) -> tuple[str, ...]:
+        """What was done to the data."""
+        return (*self.series.notes, *(note for p in self._prepared for note in p.notes))
+
+
+def check_targets_exist(series: TimeSeries, choice: EstimatorChoice | None) -> None:
+    """A misspelt target in a dict of estimators would otherwise get "auto" unnoticed."""
+    if isinstance(choice, Mapping):
+        series.indices(list(choice))
+
+
+def overloaded(prepared: Prepared, query: Query) -> bool:
+    """Whether the estimate for a query's one source is mostly an artefact of too few samples."""
+    ((source, target, given),) = query
+    return prepared.load(target, [*given, *source]) > _LOAD_THAT_MISLEADS
+
+
+def _reach(option: str, value: Reach) -> int:
+    return 1 if isinstance(value, str) and value == "auto" else check_whole(option, value, 1)
+
+
+def _source_lags(max_lag: Reach, lags: Lags) -> Sequence[int]:
+    if lags is None:
+        return range(1, _reach("max_lag", max_lag) + 1)
+    if max_lag != "auto":
+        raise InputError("max_lag and lags both set the source's lags; pass only one")
+    listed: Any = list(lags) if isinstance(lags, Iterable) else [lags]
+    if not listed or not all(isinstance(lag, Integral) and int(lag) >= 1 for lag in listed):
+        raise InputError(f"lags must be whole numbers of at least 1, such as [2, 3], not {lags!r}")
+    return sorted({int(lag) for lag in listed})
+
+
+def _check_length(series: TimeSeries, lags: Sequence[int], history: int) -> None:
+    depth, needed = max(lags[-1], history), len(lags) + history + 2
+    if (usable := np.count_nonzero(series.age >= depth)) < needed:
+        raise InputError(
+            f"lags up to {depth} need {needed} samples, as from {depth + needed} unbroken steps, "
+            f"but the data give {usable} (their longest unbroken run has {series.age.max() + 1} "
+            "steps); lower max_lag and history, or use more data"
+        )

@@ -1,0 +1,165 @@
+"""Who drives whom."""
+
+import sys
+from collections.abc import Sequence
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from tegraph.analyses.analysis import Analysis, Lags, Reach, check_targets_exist
+from tegraph.analyses.candidates import as_pairs, sources_by_target
+from tegraph.analyses.choice import EstimatorChoice
+from tegraph.analyses.correction import CORRECTIONS, link_qvalues
+from tegraph.analyses.network import Pruned, as_pruners, link_terms, prune_network
+from tegraph.analyses.scheduling import Progress
+from tegraph.contracts import Pruner, Query
+from tegraph.errors import InputError, check_choice
+from tegraph.graph import CausalGraph, edge_table
+from tegraph.series.timeseries import as_series
+
+DEFAULT_ALPHA = 0.05
+
+
+def discover(
+    data: Any,
+    *,
+    pruner: str | Pruner | Sequence[str | Pruner] = "greedy",
+    alpha: float = DEFAULT_ALPHA,
+    correction: str = "fdr",
+    targets: Any = None,
+    allowed: Any = None,
+    forbidden: Any = None,
+    given: Any = (),
+    min_te: float = 0.0,
+    estimator: EstimatorChoice = "auto",
+    max_lag: Reach = "auto",
+    lags: Lags = None,
+    history: Reach = "auto",
+    adjust: bool = True,
+    unit: str = "nats",
+    seed: int = 0,
+    n_jobs: int | None = None,
+    progress: Progress = None,
+) -> CausalGraph:
+    """Find the causal graph of a multivariate time series.
+
+    Parameters
+    ----------
+    data
+        A `TimeSeries`, or anything that it takes.
+    pruner : str, Pruner or list
+        The graph builder. In a list, each chooses among the links that the one before kept.
+    alpha : float
+        The error rate.
+    correction : {"fdr", "target"}
+        ``"target"`` holds each target's chance of a false link to `alpha`. ``"fdr"`` also holds
+        the share of false links in the whole graph to it.
+    targets : name or list of names, optional
+        Find the parents of these variables only.
+    allowed, forbidden : graph or list of (source, target), optional
+        The only links to consider, and links not to.
+    given : name or list of names
+        Variables that are always conditioned on, and are never sources.
+    min_te : float
+        Leave out links weaker than this, in `unit`.
+    estimator, max_lag, lags, history, adjust, unit, seed
+        As for `transfer_entropy`.
+    n_jobs : int, optional
+        The number of workers. By default every core, where that is faster.
+    progress : bool or callable, optional
+        Whether to show a bar, or ``progress(done, total)``. By default long runs show one.
+
+    Examples
+    --------
+    >>> from tegraph import simulate
+    >>> discover(simulate.isxr(500).data).parents("X")
+    ['I', 'S']
+    """
+    series, pruners = as_series(data), as_pruners(pruner)
+    _check_thresholds(alpha, correction, min_te)
+    check_targets_exist(series, estimator)
+    analysis = Analysis(series, estimator, max_lag, lags, history, adjust, unit, seed)
+    allowed = as_pairs(series, "allowed", allowed)
+    forbidden = as_pairs(series, "forbidden", forbidden)
+    fixed = series.indices(given)
+    wanted = set(series.indices(series.names if targets is None else targets))
+    varying = analysis.varying()
+    ends = [v for v in varying if v not in fixed], [v for v in varying if v in wanted]
+    candidates = sources_by_target(series, *ends, allowed, forbidden)
+
+    results = prune_network(
+        analysis, pruners, candidates, given=fixed, alpha=alpha, n_jobs=n_jobs, progress=progress
+    )
+    qvalues = link_qvalues([result.selection for result in results])
+    if correction == "fdr":
+        results = [
+            r.keeping(k for k in r.selection.links if qvalues[k.source, r.task.target] <= alpha)
+            for r in results
+        ]
+    names, measured = series.names, _measured_links(analysis, results, min_te)
+    edges = [
+        (names[k.source], names[target], k.lags, te, k.pvalue, qvalues[k.source, target])
+        for target, k, te, _ in measured
+    ]
+    settings = analysis.settings() | {
+        "pruner": " + ".join(item.label for item in pruners),
+        "pruner_options": [repr(item) for item in pruners],
+        "alpha": float(alpha),
+        "correction": correction,
+        "min_te": float(min_te),
+        "targets": None if targets is None else [names[target] for target in sorted(wanted)],
+        "given": [names[variable] for variable in fixed],
+        "allowed": allowed,
+        "forbidden": forbidden,
+    }
+    return CausalGraph(
+        nodes=list(names),
+        edges=edge_table(sorted(edges, key=lambda edge: -edge[3])),
+        n_samples={names[target]: count for target, _, _, count in measured},
+        histories={names[result.task.target]: result.history for result in results},
+        estimators={names[r.task.target]: r.task.prepared.estimator.label for r in results},
+        settings=settings,
+        versions=_versions(),
+        notes=analysis.notes(),
+    )
+
+
+def _check_thresholds(alpha: Any, correction: str, min_te: Any) -> None:
+    check_choice("correction", correction, CORRECTIONS)
+    if not isinstance(alpha, Real) or not 0 < float(alpha) < 1:
+        raise InputError(f"alpha must lie between 0 and 1, not {alpha!r}")
+    if not isinstance(min_te, Real) or not float(min_te) >= 0:
+        raise InputError(f"min_te must be a number of at least 0, not {min_te!r}")
+
+
+def _measured_links(analysis: Analysis, results: list[Pruned], min_te: float) -> list[tuple]:
+    """(target, link, TE, samples) for each link, given the target's other remaining parents."""
+    measured: list[tuple] = []
+    while results := [result for result in results if result.selection.links]:
+        answers = analysis.estimate([(result.task.prepared, _query(result)) for result in results])
+        unsettled = []
+        for result, (_, te, n_samples, _) in zip(results, answers, strict=True):
+            links = list(result.selection.links)
+            if te.min() < min_te:
+                # One at a time: a parent's TE may rise once another is gone.
+                del links[te.argmin()]
+                unsettled.append(result.keeping(links))
+            else:
+                rows = zip(links, te.tolist(), n_samples.tolist(), strict=True)
+                measured += [(result.task.target, *row) for row in rows]
+        results = unsettled
+    return measured
+
+
+def _query(result: Pruned) -> Query:
+    task = result.task
+    parents = link_terms(task.embedding, result.selection.links)
+    given = np.concatenate([task.given, result.past, *parents])
+    return Query(parents, task.embedding.terms(task.target, 0), given)
+
+
+def _versions() -> dict[str, str]:
+    loaded = [name for name in ("tegraph", "numpy", "scipy", "pandas") if name in sys.modules]
+    versions = {name: sys.modules[name].__version__ for name in loaded}
+    return {"python": sys.version.split()[0], **versions}

@@ -1,0 +1,124 @@
+"""Transfer entropy between every pair of variables."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tegraph.analyses.analysis import Analysis, Lags, Reach, check_targets_exist
+from tegraph.analyses.candidates import sources_by_target
+from tegraph.analyses.choice import EstimatorChoice
+from tegraph.analyses.discovery import DEFAULT_ALPHA
+from tegraph.analyses.network import Pruned, as_pruners, link_terms, prune_network
+from tegraph.analyses.scheduling import Progress
+from tegraph.contracts import Query
+from tegraph.errors import listing, warn
+from tegraph.series.timeseries import as_series, name_index
+
+
+def connectivity(
+    data: Any,
+    *,
+    conditional: bool = True,
+    per_column: bool = False,
+    pruner: Any = "greedy",
+    estimator: EstimatorChoice = "auto",
+    max_lag: Reach = "auto",
+    lags: Lags = None,
+    history: Reach = "auto",
+    adjust: bool = True,
+    unit: str = "nats",
+    seed: int = 0,
+    n_jobs: int | None = None,
+    progress: Progress = None,
+) -> pd.DataFrame:
+    """Measure the bias-corrected TE from every variable to every other.
+
+    Parameters
+    ----------
+    data
+        A `TimeSeries`, or anything that it takes.
+    conditional : bool
+        Condition each pair on all other variables. Where the samples cannot carry that, it is
+        conditioned on the target's parents instead, with a warning.
+    per_column : bool
+        Divide by the target's number of columns.
+    pruner, n_jobs, progress
+        As for `discover`, when parents have to be found.
+    estimator, max_lag, lags, history, adjust, unit, seed
+        As for `transfer_entropy`.
+
+    Returns
+    -------
+    DataFrame
+        Rows are sources and columns targets. The diagonal is 0, and a pair with too few
+        complete samples is NaN. ``attrs`` holds ``settings`` and ``notes``.
+
+    Examples
+    --------
+    >>> from tegraph import simulate
+    >>> connectivity(simulate.sr(1000).data, unit="bits").round(1).to_numpy().tolist()
+    [[0.0, 1.0], [0.0, 0.0]]
+    """
+    series, pruners = as_series(data), as_pruners(pruner)
+    check_targets_exist(series, estimator)
+    analysis = Analysis(series, estimator, max_lag, lags, history, adjust, unit, seed)
+    varying, terms = analysis.varying(), analysis.embedding.terms
+    candidates = sources_by_target(series, varying, varying)
+
+    cells, crowded, notes = [], {}, []
+    for target, sources in candidates.items():
+        given = terms(target, analysis.history)
+        if conditional and len(sources) > 1:
+            given = np.concatenate([given, terms(sources, analysis.lags)])
+            if analysis.prepared([target]).load(terms(target, 0), given) > 1:
+                crowded[target] = sources
+                continue
+        cells.append((sources, target, given))
+    if crowded:
+        notes.append(
+            "The samples cannot carry conditioning on all other variables, so the TE into "
+            f"{listing([series.names[t] for t in crowded], most=3)} is given the target's "
+            "discovered parents."
+        )
+        warn(notes[0])
+        for result in prune_network(
+            analysis, pruners, crowded, alpha=DEFAULT_ALPHA, n_jobs=n_jobs, progress=progress
+        ):
+            cells += _given_parents(analysis, result, crowded[result.task.target])
+
+    matrix = _measure(analysis, cells)
+    if per_column:
+        matrix /= [len(columns) for columns in series.columns]
+    table = pd.DataFrame(matrix, *(name_index(series.names, n) for n in ("source", "target")))
+    settings = analysis.settings() | {"conditional": conditional, "per_column": per_column}
+    table.attrs = {"settings": settings, "notes": (*analysis.notes(), *notes)}
+    return table
+
+
+def _given_parents(analysis: Analysis, result: Pruned, sources: np.ndarray) -> list[tuple]:
+    """A parent is conditioned on the other parents, and any other source on them all."""
+    links, target = result.selection.links, result.task.target
+    past = analysis.embedding.terms(target, analysis.history)
+    parents = link_terms(analysis.embedding, links)
+    cells = [
+        (np.array([link.source]), target, np.concatenate([past, *parents[:at], *parents[at + 1 :]]))
+        for at, link in enumerate(links)
+    ]
+    if len(others := np.setdiff1d(sources, [link.source for link in links])):
+        cells.append((others, target, np.concatenate([past, *parents])))
+    return cells
+
+
+def _measure(analysis: Analysis, cells: list[tuple]) -> np.ndarray:
+    """Fill a matrix from (sources, target, given)."""
+    terms, questions = analysis.embedding.terms, []
+    for sources, target, given in cells:
+        lagged = terms(sources, analysis.lags).reshape(len(sources), -1)
+        questions.append((analysis.prepared([target]), Query(lagged, terms(target, 0), given)))
+    matrix = np.zeros((analysis.embedding.n_variables,) * 2)
+    for (sources, target, _), answer in zip(cells, analysis.estimate(questions), strict=True):
+        matrix[sources, target] = answer.corrected
+    if unknown := np.isnan(matrix).sum():
+        warn(f"{unknown} pairs have too few complete samples for an estimate, and are NaN.")
+    return matrix

@@ -1,0 +1,118 @@
+"""Running pruners in turn over the targets of a network."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from tegraph import registry
+from tegraph.analyses.analysis import Analysis, check_targets_exist
+from tegraph.analyses.scheduling import Progress, check_jobs, run_tasks
+from tegraph.contracts import NO_TERMS, Embedding, Level, Link, Problem, Pruner, Selection, Task
+from tegraph.errors import InputError, PluginError, listing, warn
+
+
+@dataclass(frozen=True)
+class Pruned:
+    """A target's selection, with the task that it answered."""
+
+    task: Task
+    selection: Selection
+
+    @property
+    def history(self) -> tuple[int, ...]:
+        offered = self.task.embedding.lag(self.task.past).tolist()
+        return tuple(sorted({1, *(self.selection.history or offered)}))
+
+    @property
+    def past(self) -> np.ndarray:
+        return self.task.embedding.terms(self.task.target, self.history)
+
+    def keeping(self, links: Iterable[Link]) -> "Pruned":
+        return Pruned(self.task, replace(self.selection, links=list(links)))
+
+
+def link_terms(embedding: Embedding, links: Iterable[Link]) -> list[list[int]]:
+    """The terms of each link."""
+    return [embedding.terms(link.source, link.lags).tolist() for link in links]
+
+
+def as_pruners(choice: Any) -> list[Pruner]:
+    listed = choice if isinstance(choice, list | tuple) else [choice]
+    if not listed or not all(isinstance(item, str | Pruner) for item in listed):
+        raise InputError(
+            f"pruner must be a name, a tegraph.Pruner object or a list of these, not {choice!r}"
+        )
+    return [registry.pruner(item) if isinstance(item, str) else item for item in listed]
+
+
+def prune_network(
+    analysis: Analysis,
+    pruners: Sequence[Pruner],
+    sources_by_target: dict[int, np.ndarray],
+    *,
+    given: Sequence[int] = (),
+    alpha: float,
+    n_jobs: int | None,
+    progress: Progress,
+) -> list[Pruned]:
+    """Let each pruner choose among the links that the one before kept."""
+    check_jobs(n_jobs)
+    for pruner in pruners:
+        check_targets_exist(analysis.series, pruner.estimator)
+    embedding = analysis.embedding
+    level = Level(alpha, alpha / max(len(sources_by_target), 1))
+    results: dict[int, Pruned] = {}
+    for stage, pruner in enumerate(pruners):
+        tasks = []
+        for target, sources in sources_by_target.items():
+            family = candidates = embedding.terms(sources, analysis.lags)
+            past = embedding.terms(target, analysis.history)
+            if before := results.get(target):
+                kept = link_terms(embedding, before.selection.links)
+                past, candidates = before.past, np.concatenate([NO_TERMS, *kept])
+            fixed = embedding.terms([other for other in given if other != target], analysis.lags)
+            prepared = analysis.prepared([target], pruner.estimator)
+            seed = (analysis.seed, stage, target)
+            tasks.append(Task(prepared, target, past, fixed, candidates, family, level, seed))
+        results = _run_stage(embedding, pruner, tasks, n_jobs, progress)
+    return list(results.values())
+
+
+def _run_stage(
+    embedding: Embedding, pruner: Pruner, tasks: list[Task], n_jobs: int | None, progress: Progress
+) -> dict[int, Pruned]:
+    results = {task.target: Pruned(task, Selection(task.target, [])) for task in tasks}
+    open_tasks = [task for task in tasks if len(task.candidates)]
+    run = partial(run_tasks, tasks=open_tasks, pruner=pruner, n_jobs=n_jobs, progress=progress)
+    doubts: dict[str, list] = {}
+    for selection in pruner.prune(Problem(embedding, open_tasks, run)) if open_tasks else ():
+        if selection.target not in results:
+            raise PluginError(f"the pruner {pruner.label!r} answered for a target not asked about")
+        task = results[selection.target].task
+        _check_links(pruner, task, selection)
+        passing = (link for link in selection.links if link.pvalue <= task.level.alpha)
+        results[task.target] = Pruned(task, selection).keeping(passing)
+        if selection.doubt:
+            doubts.setdefault(selection.doubt, []).append(embedding.series.names[task.target])
+    for doubt, names in doubts.items():
+        warn(f"{doubt} (targets {listing(names, most=3)}).")
+    return results
+
+
+def _check_links(pruner: Pruner, task: Task, selection: Selection) -> None:
+    links = selection.links
+    if not links:
+        return
+    offered = set(task.candidates.tolist())
+    if not all(terms and offered.issuperset(terms) for terms in link_terms(task.embedding, links)):
+        fault = "a link that was not among its candidates"
+    elif len({link.source for link in links}) < len(links):
+        fault = "two links from one source"
+    elif not all(0 <= link.pvalue <= 1 for link in links):
+        fault = f"a p-value that is NaN or out of range, with {task.prepared.estimator.label!r}"
+    else:
+        return
+    raise PluginError(f"the pruner {pruner.label!r} returned {fault}; report this to its author")

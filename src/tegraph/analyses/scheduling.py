@@ -1,0 +1,69 @@
+"""Running a pruner's targets side by side, with progress."""
+
+import time
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from numbers import Integral
+from typing import TypeAlias
+
+from tegraph.contracts import Pruner, Selection, Task
+from tegraph.errors import InputError
+
+Progress: TypeAlias = bool | Callable[[int, int], object] | None
+Select: TypeAlias = Callable[[Task], Selection]
+
+_SECONDS_BEFORE_PROGRESS = 2
+_SECONDS_THAT_REPAY_PROCESSES = 5
+
+
+def check_jobs(n_jobs: int | None) -> None:
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise InputError(f"n_jobs must be a number of workers, or -1 for every core, not {n_jobs!r}")
+
+
+def run_tasks(
+    select: Select, *, tasks: Sequence[Task], pruner: Pruner, n_jobs: int | None, progress: Progress
+) -> list[Selection]:
+    """Apply `select` to every task. The result does not depend on `n_jobs`."""
+    done: list[Selection] = []
+    show_at = time.monotonic() + (_SECONDS_BEFORE_PROGRESS if progress is None else 0)
+    with ExitStack() as stack:
+        bar = None
+        for selection in stack.enter_context(closing(_results(select, tasks, pruner, n_jobs))):
+            done.append(selection)
+            if callable(progress):
+                progress(len(done), len(tasks))
+            elif bar is not None:
+                bar.update()
+            elif progress is not False and time.monotonic() >= show_at:
+                from tqdm import tqdm
+
+                bar = tqdm(desc=pruner.label, total=len(tasks), initial=len(done), unit="target")
+                stack.enter_context(bar)
+    return done
+
+
+def _results(
+    select: Select, tasks: Sequence[Task], pruner: Pruner, n_jobs: int | None
+) -> Generator[Selection, None, None]:
+    allowed = {pruner.workers, *(task.prepared.estimator.workers for task in tasks)}
+    quick = allowed == {"threads"} and n_jobs is None and all(t.prepared.quick for t in tasks)
+    if quick or n_jobs == 1 or len(tasks) < 2 or "serial" in allowed:
+        yield from map(select, tasks)
+        return
+
+    import joblib
+
+    n_workers = joblib.effective_n_jobs(n_jobs or -1)
+    if "processes" not in allowed:
+        with ThreadPoolExecutor(n_workers) as pool:
+            yield from pool.map(select, tasks)
+        return
+    if n_jobs is None:
+        start = time.monotonic()
+        yield select(tasks[0])
+        tasks = tasks[1:]
+        if (time.monotonic() - start) * len(tasks) < _SECONDS_THAT_REPAY_PROCESSES:
+            n_workers = 1
+    yield from joblib.Parallel(n_workers, return_as="generator")(map(joblib.delayed(select), tasks))

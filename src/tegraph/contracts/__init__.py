@@ -1,0 +1,39 @@
+"""All that a plugin may import from the engine, besides `tegraph.hooks`."""
+
+from tegraph.contracts.embedding import NO_TERMS, Embedding, Nuisance, Surrogates, Terms
+from tegraph.contracts.estimator import Estimator, Prepared
+from tegraph.contracts.pruner import Link, Problem, Pruner, Selection, Task
+from tegraph.contracts.query import Estimates, Query
+from tegraph.contracts.search import Search
+from tegraph.contracts.significance import Level, sequential_pvalue, sidak
+from tegraph.errors import InputError, check_whole, listing, warn
+from tegraph.series.kinds import Kind, column_kinds
+from tegraph.series.timeseries import TimeSeries
+
+__all__ = [
+    "NO_TERMS",
+    "Embedding",
+    "Estimates",
+    "Estimator",
+    "InputError",
+    "Kind",
+    "Level",
+    "Link",
+    "Nuisance",
+    "Prepared",
+    "Problem",
+    "Pruner",
+    "Query",
+    "Search",
+    "Selection",
+    "Surrogates",
+    "Task",
+    "Terms",
+    "TimeSeries",
+    "check_whole",
+    "column_kinds",
+    "listing",
+    "sequential_pvalue",
+    "sidak",
+    "warn",
+]

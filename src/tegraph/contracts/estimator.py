@@ -1,0 +1,127 @@
+"""The estimator contract: one method at its smallest, with a prepared stage for speed."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+import numpy as np
+
+from tegraph.contracts.component import Component
+from tegraph.contracts.embedding import Embedding, Terms
+from tegraph.contracts.query import Estimates, Query
+from tegraph.contracts.search import Search
+from tegraph.errors import PluginError
+
+_INTERVAL_BLOCKS = 20
+_SAMPLES_PER_COLUMN = 5
+
+
+class Estimator(Component, ABC):
+    """Estimates conditional mutual information. A subclass needs only `cmi`.
+
+    Examples
+    --------
+    >>> class Linear(Estimator):
+    ...     def cmi(self, source, target, given):
+    ...         def spread(*parts):
+    ...             return np.linalg.slogdet(np.atleast_2d(np.cov(np.hstack(parts).T)))[1]
+    ...
+    ...         apart = spread(source, given) + spread(target, given)
+    ...         return (apart - spread(given) - spread(source, target, given)) / 2
+    """
+
+    @abstractmethod
+    def cmi(self, source: np.ndarray, target: np.ndarray, given: np.ndarray) -> float:
+        """I(source; target | given) in nats, from finite arrays shaped (sample, column)."""
+
+    def bias(self, source: np.ndarray, target: np.ndarray, given: np.ndarray) -> float:
+        """What to subtract from `cmi` to correct it. By default, nothing."""
+        return 0.0
+
+    def local(self, source: np.ndarray, target: np.ndarray, given: np.ndarray) -> np.ndarray:
+        """A value for each sample, whose mean is `cmi`. Optional."""
+        raise NotImplementedError
+
+    def prepare(self, embedding: Embedding) -> "Prepared":
+        """Take in a data set. Override this to do once the work that estimates share."""
+        return Prepared(self, embedding)
+
+
+class Prepared:
+    """An estimator that has seen a data set. Each method here is built on `Estimator.cmi`.
+
+    Every estimate uses the rows that are complete for its own terms, and allows for the
+    embedding's nuisance terms.
+    """
+
+    #: Whether a search is so short that threads would only queue for the interpreter.
+    quick = False
+
+    def __init__(self, estimator: Estimator, embedding: Embedding) -> None:
+        self.estimator = estimator
+        self.embedding = embedding
+        #: What was done to the data, for results to report.
+        self.notes: list[str] = []
+
+    def estimate(self, queries: Sequence[Query]) -> list[Estimates]:
+        """Answer a batch of queries, which may span targets."""
+        answers = []
+        for query in queries:
+            raw, bias, n_samples, enough = np.zeros((4, len(query.sources)))
+            for index, roles in enumerate(query):
+                rows = self.embedding.complete_rows(*roles)
+                n_samples[index] = len(rows)
+                enough[index] = len(rows) >= self.fewest_samples(*roles)
+                if enough[index]:
+                    arrays = self.embedding.arrays(*roles, rows)
+                    raw[index], bias[index] = self.cmi(*arrays), self.estimator.bias(*arrays)
+            answers.append(Estimates(raw, raw - bias, n_samples.astype(int), enough > 0))
+        return answers
+
+    def search(self, target: Terms, given: Terms, rng: np.random.Generator) -> Search:
+        """Start a search for the terms that inform `target`."""
+        return Search(self, target, given, rng)
+
+    def fewest_samples(self, *roles: Terms) -> int:
+        """Below this many samples there is no estimate on these terms."""
+        columns, variable = self.embedding.numeric[1], self.embedding.variable
+        width = sum(len(columns[variable(term)]) for terms in roles for term in terms)
+        return width + self.embedding.nuisance.columns.shape[1] + 2
+
+    def load(self, target: Terms, given: Terms) -> float:
+        """How hard conditioning on `given` presses on the samples; above 1 is too hard."""
+        n_samples = len(self.embedding.complete_rows(target, given))
+        return _SAMPLES_PER_COLUMN * self.fewest_samples(target, given) / max(n_samples, 1)
+
+    def local(self, source: Terms, target: Terms, given: Terms) -> np.ndarray:
+        """A value for each complete row, or NotImplementedError."""
+        rows = self.embedding.complete_rows(source, target, given)
+        return self.estimator.local(*self.embedding.arrays(source, target, given, rows))
+
+    def standard_error(self, source: Terms, target: Terms, given: Terms) -> tuple[float, int]:
+        """An estimate's standard error, from blocks of time, and its degrees of freedom."""
+        rows = self.embedding.complete_rows(source, target, given)
+        blocks = np.array_split(np.arange(len(rows)), min(_INTERVAL_BLOCKS, len(rows)))
+        try:
+            local = self.local(source, target, given)
+            shares = [local[block].mean() for block in blocks]
+        except NotImplementedError:
+            # The jackknife's pseudo-values vary as the blocks' means of local values would.
+            kept = (np.delete(rows, block) for block in blocks)
+            rests = (self.embedding.arrays(source, target, given, rest) for rest in kept)
+            shares = [(len(blocks) - 1) * self.cmi(*rest) for rest in rests]
+        return float(np.std(shares, ddof=1)) / math.sqrt(len(blocks)), len(blocks) - 1
+
+    def cmi(self, source: np.ndarray, target: np.ndarray, given: np.ndarray) -> float:
+        """`Estimator.cmi`, checked."""
+        value = float(self.estimator.cmi(source, target, given))
+        self.check(value)
+        return value
+
+    def check(self, values: float | np.ndarray) -> None:
+        """Refuse NaN, which would otherwise pass every test of significance."""
+        if np.isnan(values).any():
+            raise PluginError(
+                f"the estimator {self.estimator.label!r} returned NaN; "
+                "use another estimator, or report this to its author"
+            )

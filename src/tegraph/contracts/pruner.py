@@ -1,0 +1,129 @@
+"""The pruner contract: from a target's candidate terms to the links that it keeps."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tegraph.contracts.component import Component
+from tegraph.contracts.embedding import Embedding, Terms
+from tegraph.contracts.estimator import Prepared
+from tegraph.contracts.search import Search
+from tegraph.contracts.significance import Level
+
+
+@dataclass(frozen=True)
+class Link:
+    """A source variable, the lags at which it acts, and its p-value within `Task.family`."""
+
+    source: int
+    lags: tuple[int, ...]
+    pvalue: float
+
+
+@dataclass(frozen=True)
+class Selection:
+    """What a pruner keeps for one target.
+
+    Attributes
+    ----------
+    history : tuple of int, optional
+        The lags of the target's own past that matter. By default, all that were offered.
+    doubt : str
+        Something that the user should be warned of. Targets with the same text share a warning.
+    """
+
+    target: int
+    links: Sequence[Link]
+    history: tuple[int, ...] | None = None
+    doubt: str = ""
+
+
+@dataclass(frozen=True)
+class Task:
+    """One target's share of a discovery. It can be pickled and run anywhere.
+
+    Attributes
+    ----------
+    target : int
+        The variable's position in the series.
+    past : ndarray
+        The target's own terms, nearest first. The first is always conditioned on.
+    given : ndarray
+        Other terms that are always conditioned on.
+    candidates : ndarray
+        The terms to choose from.
+    family : ndarray
+        The terms that p-values allow for: the candidates, and those an earlier pruner removed.
+    seed : tuple of int
+        This task's own stream of random numbers.
+    """
+
+    prepared: Prepared
+    target: int
+    past: np.ndarray
+    given: np.ndarray
+    candidates: np.ndarray
+    family: np.ndarray
+    level: Level
+    seed: tuple[int, ...]
+
+    @property
+    def embedding(self) -> Embedding:
+        return self.prepared.embedding
+
+    def search(self, terms: Terms) -> Search:
+        """Start a search that is conditioned on `given` and `terms`."""
+        present = self.embedding.terms(self.target, 0)
+        rng = np.random.default_rng(self.seed)
+        return self.prepared.search(present, [*self.given, *terms], rng)
+
+    def links(self, pvalues: dict[int, float]) -> list[Link]:
+        """Join terms into a link for each source, with the p-value of its best term."""
+        by_source: dict[int, list[int]] = {}
+        for term in sorted(pvalues):
+            by_source.setdefault(int(self.embedding.variable(term)), []).append(int(term))
+        return [
+            Link(source, tuple(map(self.embedding.lag, terms)), min(pvalues[t] for t in terms))
+            for source, terms in by_source.items()
+        ]
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A whole network to prune.
+
+    Attributes
+    ----------
+    map : callable
+        ``map(function)`` applies it to every task, on the caller's workers and with progress.
+    """
+
+    embedding: Embedding
+    tasks: Sequence[Task]
+    map: Callable[[Callable[[Task], Selection]], list[Selection]]
+
+
+class Pruner(Component):
+    """Builds a graph. Override `select` to work by target, or `prune` for the whole network.
+
+    Parameters
+    ----------
+    estimator : optional
+        Takes the place of the analysis's estimator while this pruner runs.
+    """
+
+    estimator: Any = None
+    workers = "threads"
+
+    def __init__(self, *, estimator: Any = None) -> None:
+        self.estimator = estimator
+
+    def prune(self, problem: Problem) -> Iterable[Selection]:
+        """Return the selections; a target without one has no links."""
+        return problem.map(self.select)
+
+    def select(self, task: Task) -> Selection:
+        """Choose one target's links. Several may run at once, so keep no state on `self`."""
+        raise NotImplementedError(f"{type(self).__name__} must define select() or prune()")

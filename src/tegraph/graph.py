@@ -1,0 +1,155 @@
+"""The result of a discovery."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, field
+from os import PathLike
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from tegraph.errors import InputError, suggestion
+from tegraph.files import graph_format, writing
+from tegraph.series.tables import plain_names
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+_EDGE_TYPES = {
+    **dict.fromkeys(("source", "target", "lags"), object),
+    **dict.fromkeys(("te", "pvalue", "qvalue"), float),
+}
+# The settings that say what a graph's links mean, with their types.
+_REUSED_SETTINGS = {"unit": str, "history": int, "given": list}
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class CausalGraph:
+    """Variables, and the directed, lagged links between them.
+
+    Attributes
+    ----------
+    nodes : list
+        Every variable, linked or not.
+    edges : DataFrame
+        A row for each link, strongest first: ``source, target, lags, te, pvalue, qvalue``.
+        `te` is given the target's past and its other parents.
+    n_samples : dict
+        For each target with links, the samples behind their `te`.
+    histories, estimators : dict
+        For each target searched, the lags of its own past that were used, and its estimator.
+    settings, versions : dict
+        What the options came to, with the seed, and the software that ran.
+    notes : tuple of str
+        What was done to the data.
+    """
+
+    nodes: list[Hashable]
+    edges: pd.DataFrame
+    n_samples: dict[Hashable, int] = field(default_factory=dict)
+    histories: dict[Hashable, tuple[int, ...]] = field(default_factory=dict)
+    estimators: dict[Hashable, str] = field(default_factory=dict)
+    settings: dict[str, Any] = field(default_factory=dict)
+    versions: dict[str, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+    def parents(self, name: Hashable) -> list[Hashable]:
+        """The sources of the links into `name`, in the order of `nodes`."""
+        return self._opposite(name, "target", "source")
+
+    def children(self, name: Hashable) -> list[Hashable]:
+        """The targets of the links out of `name`, in the order of `nodes`."""
+        return self._opposite(name, "source", "target")
+
+    def _opposite(self, name: Hashable, near: str, far: str) -> list[Hashable]:
+        if name not in self.nodes:
+            raise InputError(f"the graph has no variable {name!r}; {suggestion(name, self.nodes)}")
+        found = {other for own, other in self.edges[[near, far]].to_numpy() if own == name}
+        return [node for node in self.nodes if node in found]
+
+    def to_networkx(self) -> "nx.DiGraph":
+        """Every node and link, with the columns of `edges` and the settings as attributes."""
+        import networkx as nx
+
+        graph = nx.DiGraph(**self.settings)
+        graph.add_nodes_from(self.nodes)
+        for edge in self.edges.to_dict("records"):
+            graph.add_edge(edge.pop("source"), edge.pop("target"), **edge)
+        return graph
+
+    @classmethod
+    def from_networkx(cls, graph: "nx.DiGraph") -> "CausalGraph":
+        """Take a directed graph's nodes and links. Absent attributes become ``()`` and NaN.
+
+        Self-loops are left out, since a target's own past is always conditioned on.
+        """
+        import networkx as nx
+
+        if not isinstance(graph, nx.DiGraph) or graph.is_multigraph():
+            raise InputError(
+                f"the graph must be a CausalGraph or a networkx.DiGraph, not a "
+                f"{type(graph).__name__}; convert it, or open a saved one with CausalGraph.load"
+            )
+        names = dict(zip(graph, plain_names(list(graph)), strict=True))
+        edges = [
+            (
+                *(names[source], names[target], _as_lags(link.get("lags", link.get("lag", ())))),
+                *(link.get(column, np.nan) for column in ("te", "pvalue", "qvalue")),
+            )
+            for source, target, link in graph.edges(data=True)
+            if source != target
+        ]
+        settings = {
+            key: graph.graph[key]
+            for key, kind in _REUSED_SETTINGS.items()
+            if isinstance(graph.graph.get(key), kind)
+        }
+        return cls(nodes=list(names.values()), edges=edge_table(edges), settings=settings)
+
+    def write_graphml(self, path: str | PathLike, *, nodes: pd.DataFrame | None = None) -> None:
+        """Write GraphML. `nodes`, such as the result of `key_drivers`, adds node attributes."""
+        writing.write_graphml(self.to_networkx(), path, nodes)
+
+    def write_csv(self, path: str | PathLike) -> None:
+        """Write `edges`. A variable without links gets a row with no target."""
+        linked = {*self.edges["source"], *self.edges["target"]}
+        lone = [(node, None, (), *[np.nan] * 3) for node in self.nodes if node not in linked]
+        rows = [*self.edges.itertuples(index=False), *lone]
+        writing.write_csv(edge_table(rows), path, index=False)
+
+    def save(self, path: str | PathLike) -> None:
+        """Write the whole graph as versioned JSON, for `load`."""
+        graph_format.save(vars(self), path)
+
+    @classmethod
+    def load(cls, path: str | PathLike) -> "CausalGraph":
+        """Open a file written by `save`. Nothing in it is executed."""
+        parts = graph_format.load(path)
+        return cls(**parts | {"edges": edge_table(parts["edges"])})
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, CausalGraph):
+            return NotImplemented
+        rest = {"edges": None}
+        return self.edges.equals(other.edges) and vars(self) | rest == vars(other) | rest
+
+    def __repr__(self) -> str:
+        title = f"CausalGraph: {len(self.nodes)} variables, {len(self.edges)} links"
+        return f"{title}\n{self.edges}" if len(self.edges) else title
+
+
+def edge_table(rows: Iterable[tuple]) -> pd.DataFrame:
+    """`CausalGraph.edges` from its rows, with every name's type kept."""
+    rows = list(rows)
+    columns = {
+        name: pd.Series(np.fromiter((row[at] for row in rows), kind, len(rows)), dtype=kind)
+        for at, (name, kind) in enumerate(_EDGE_TYPES.items())
+    }
+    return pd.DataFrame(columns, copy=False)
+
+
+def _as_lags(lags: Any) -> tuple[int, ...]:
+    listed = lags.replace(",", " ").split() if isinstance(lags, str) else np.ravel(lags).tolist()
+    if not all(str(lag).isdecimal() and int(lag) > 0 for lag in listed):
+        raise InputError(f"a link has the lags {lags!r}; lags are whole numbers of at least 1")
+    return tuple(sorted({int(lag) for lag in listed}))

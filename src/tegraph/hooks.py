@@ -1,0 +1,58 @@
+"""How a plugin announces itself. Importing this module loads nothing heavy."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+import pluggy
+
+CONTRACT_VERSION = 1
+
+hookspec = pluggy.HookspecMarker("tegraph")
+hookimpl = pluggy.HookimplMarker("tegraph")
+
+
+@dataclass(frozen=True)
+class Spec:
+    """What is known of a plugin's class without importing it.
+
+    Attributes
+    ----------
+    name : str
+        What users call it.
+    path : str
+        ``"module:Class"``, imported on first use.
+    contract : int
+        The contract version that it was written for. Write the number itself.
+    requires : tuple of str
+        Modules that it cannot run without.
+    install : str
+        The command that supplies them.
+    """
+
+    name: str
+    path: str
+    contract: int = field(kw_only=True)
+    requires: tuple[str, ...] = field(default=(), kw_only=True)
+    install: str = field(default="", kw_only=True)
+
+
+@dataclass(frozen=True)
+class EstimatorSpec(Spec):
+    """An estimator. `suits` rates it from 0 to 1 on each kind of column, for ``"auto"``."""
+
+    suits: Mapping[str, float] = field(default_factory=dict, kw_only=True)
+
+
+@dataclass(frozen=True)
+class PrunerSpec(Spec):
+    """A graph builder."""
+
+
+@hookspec
+def tegraph_estimators() -> Iterable[EstimatorSpec]:  # type: ignore[empty-body]
+    """Return the plugin's estimators."""
+
+
+@hookspec
+def tegraph_pruners() -> Iterable[PrunerSpec]:  # type: ignore[empty-body]
+    """Return the plugin's pruners."""

@@ -1,0 +1,160 @@
+"""Every accepted form of input, brought to one table with its trials stacked."""
+
+from collections import Counter
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tegraph.errors import InputError, listing
+
+
+@dataclass
+class Table:
+    """Rows of all trials, in the order given."""
+
+    frame: pd.DataFrame
+    trial: np.ndarray
+    groups: list[Hashable] | None = None
+    time: pd.Index | None = None
+
+
+def as_table(values: Any) -> Table:
+    if isinstance(values, pd.Series):
+        return _from_frame(values.to_frame())
+    if isinstance(values, pd.DataFrame):
+        return _from_frame(values)
+    if isinstance(values, Mapping):
+        return _from_mapping(values)
+    if isinstance(values, list | tuple) and values and _is_trial(values[0]):
+        return _stack([as_table(trial) for trial in values])
+    return _from_array(values)
+
+
+def plain_names(names: Sequence[Any], *, distinct: bool = True) -> list[Hashable]:
+    """Names as built-in types, which every export can keep."""
+    plain = [_plain_name(name) for name in names]
+    if distinct and len(set(plain)) < len(plain):
+        repeated = [name for name, count in Counter(plain).items() if count > 1]
+        raise InputError(f"more than one column is called {listing(repeated)}; rename them")
+    return plain
+
+
+def _plain_name(name: Any) -> Hashable:
+    if isinstance(name, np.generic):
+        name = name.item()
+    if isinstance(name, tuple):
+        return tuple(_plain_name(part) for part in name)
+    if isinstance(name, str | int) or (isinstance(name, float) and np.isfinite(name)):
+        return name
+    raise InputError(f"{name!r} cannot name a variable; use text, a number or a tuple of these")
+
+
+def _is_trial(item: Any) -> bool:
+    if isinstance(item, list | tuple):
+        return bool(item) and np.ndim(item[0]) > 0
+    if np.ndim(item) == 1:
+        raise InputError(
+            "a list of 1-D arrays could be variables or trials; pass a dict of name to array "
+            "for variables, or a list of (time, column) arrays for trials"
+        )
+    return isinstance(item, Mapping) or np.ndim(item) > 1
+
+
+def _as_array(values: Any, what: str) -> np.ndarray:
+    if np.ma.isMaskedArray(values):
+        return np.ma.filled(values.astype(float), np.nan)
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise InputError(f"the rows of {what} differ in length; fill them out with NaN") from None
+    if array.dtype.kind == "U" and not isinstance(values, np.ndarray):
+        # NumPy would turn the numbers and NaN beside any text into text as well.
+        return np.asarray(values, dtype=object)
+    return array
+
+
+def _from_array(values: Any) -> Table:
+    array = _as_array(values, "the data")
+    if array.ndim not in (1, 2, 3):
+        raise InputError(
+            "the data must be shaped (time, column) or (trial, time, column), not "
+            f"{array.shape or type(values).__name__}; to open a file, use tegraph.read"
+        )
+    if array.ndim == 3:
+        n_trials, n_steps, n_columns = array.shape
+        frame = pd.DataFrame(array.reshape(n_trials * n_steps, n_columns), copy=False)
+        return Table(frame, np.repeat(np.arange(n_trials), n_steps))
+    return Table(pd.DataFrame(array, copy=False), np.zeros(len(array), dtype=int))
+
+
+def _from_frame(frame: pd.DataFrame) -> Table:
+    index, trial = frame.index, np.zeros(len(frame), dtype=int)
+    if index.nlevels == 2 and index.names[0] == "trial":
+        trial, index = pd.factorize(index.get_level_values(0))[0], index.get_level_values(1)
+        return Table(frame.reset_index(drop=True), trial, time=index)
+    if index.nlevels > 1:
+        raise InputError(
+            "an index of several levels must be (trial, time), with the first named 'trial'; "
+            "rename it, or pass a list with one table for each trial"
+        )
+    # A rising index keeps the holes that dropna() or a filter left; a shuffled one means nothing.
+    numbered = index.dtype.kind in "iuf" and (
+        index.name is not None or (index.is_monotonic_increasing and index.is_unique)
+    )
+    dated = index.dtype.kind in "Mm" or isinstance(index, pd.PeriodIndex)
+    timed = dated or (numbered and not isinstance(index, pd.RangeIndex))
+    return Table(frame.reset_index(drop=True), trial, time=index if timed else None)
+
+
+def _from_mapping(variables: Mapping[Any, Any]) -> Table:
+    columns: dict[Hashable, Any] = {}
+    groups: list[Hashable] = []
+    for name, entry in variables.items():
+        array = entry.array if isinstance(entry, pd.Series) else _as_array(entry, repr(name))
+        if array.ndim == 1:
+            columns[name] = array
+        elif array.ndim == 2 and array.shape[1]:
+            columns |= {f"{name}[{index}]": column for index, column in enumerate(array.T)}
+        else:
+            raise InputError(
+                f"{name!r} must be shaped (time,) or (time, column), not {array.shape}; "
+                "for trials, pass a list of dicts"
+            )
+        groups += [name] * (1 if array.ndim == 1 else array.shape[1])
+        if len(array) != len(variables[groups[0]]):
+            raise InputError(
+                f"{name!r} has {len(array)} steps and {groups[0]!r} has "
+                f"{len(variables[groups[0]])}; fill out the shorter with NaN"
+            )
+    if len(columns) < len(groups):
+        raise InputError("a variable is named like a column of a vector variable; rename it")
+    indexes = [entry.index for entry in variables.values() if isinstance(entry, pd.Series)]
+    if any(not index.equals(indexes[0]) for index in indexes):
+        raise InputError("the Series have different indexes; align them in one DataFrame first")
+    table = _from_frame(pd.DataFrame(columns, index=indexes[0] if indexes else None))
+    table.groups = None if groups == list(columns) else groups
+    return table
+
+
+def _stack(trials: list[Table]) -> Table:
+    first = trials[0]
+    for number, trial in enumerate(trials):
+        if set(trial.frame.columns) != set(first.frame.columns):
+            odd = first.frame.columns.symmetric_difference(trial.frame.columns, sort=False)
+            raise InputError(
+                f"trials 0 and {number} differ in the columns {listing(odd)}; "
+                "give every trial the same columns"
+            )
+    starts = np.cumsum([0] + [trial.trial.max(initial=0) + 1 for trial in trials])
+    table = Table(
+        pd.concat([trial.frame for trial in trials], ignore_index=True),
+        np.concatenate([trial.trial + start for trial, start in zip(trials, starts, strict=False)]),
+        first.groups,
+    )
+    if any(trial.time is not None for trial in trials):
+        times = [trial.frame.index if trial.time is None else trial.time for trial in trials]
+        table.time = times[0].append(times[1:])
+    return table

@@ -1,0 +1,136 @@
+"""Rows in time order, one for each time, cut into unbroken runs."""
+
+from collections.abc import Container
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tegraph.errors import InputError, listing
+from tegraph.series.kinds import column_kinds
+
+REPEAT_RULES = ("auto", "mean", "first")
+
+
+@dataclass(frozen=True)
+class Timeline:
+    values: np.ndarray
+    trial: np.ndarray
+    time: pd.Index
+    age: np.ndarray
+    notes: list[str]
+
+
+def untimed(values: np.ndarray, trial: np.ndarray) -> Timeline:
+    """Take the rows of each trial as consecutive steps."""
+    if (np.diff(trial) < 0).any():
+        order = np.argsort(trial, kind="stable")
+        values, trial = values[order], trial[order]
+    age = _ages(np.diff(trial) == 0)
+    return Timeline(values, trial, pd.Index(age, name="time"), age, [])
+
+
+def timed(
+    values: np.ndarray, trial: np.ndarray, time: pd.Index, repeats: str, labelled: Container[int]
+) -> Timeline:
+    """Order the rows by `time`, merge those that share one, and find the gaps."""
+    time = _checked(time)
+    clock = _as_numbers(time)
+    notes = []
+
+    order = np.lexsort((clock, trial))
+    if (np.diff(order) < 0).any():
+        if (np.diff(order)[np.diff(trial[order]) == 0] < 0).any():
+            notes.append("The rows were put in time order.")
+        values, trial, time, clock = values[order], trial[order], time[order], clock[order]
+
+    first = np.r_[True, (np.diff(clock) != 0) | (np.diff(trial) != 0)]
+    if not first.all():
+        values, note = _merge_repeats(values, time, first, repeats, labelled)
+        trial, time, clock = trial[first], time[first], clock[first]
+        notes.append(note)
+
+    within = np.diff(trial) == 0
+    intervals = np.diff(clock)
+    step = _usual_step(intervals[within])
+    follows = within & (np.abs(intervals - step) < step / 2)
+    if n_gaps := np.count_nonzero(within & ~follows):
+        shown = pd.Timedelta(seconds=step) if time.dtype.kind in "Mm" else f"{step:g}"
+        notes.append(
+            f"The time step is {shown}, with {n_gaps} gap{'s' * (n_gaps > 1)} that no lag "
+            f"spans: {follows.sum()} of the {len(time)} rows follow the one before."
+        )
+    return Timeline(values, trial, time, _ages(follows), notes)
+
+
+def _checked(time: pd.Index) -> pd.Index:
+    name = "time" if time.name is None else time.name
+    if isinstance(time, pd.PeriodIndex):
+        time = time.to_timestamp()
+    if time.dtype.kind not in "iufMm":
+        time = _parsed(time, name)
+    unknown = time.isna() if time.dtype.kind != "f" else ~np.isfinite(_as_numbers(time))
+    if unknown.any():
+        raise InputError(
+            f"{name!r} has no time in row {unknown.argmax()} (counting from 0); "
+            "fill it in, or drop the row"
+        )
+    return time.rename(name)
+
+
+def _parsed(time: pd.Index, name: Any) -> pd.Index:
+    numbers = pd.to_numeric(time.astype(object), errors="coerce")
+    dates = pd.to_datetime(time.astype(str), format="ISO8601", errors="coerce", utc=True)
+    parsed = numbers if numbers.notna().sum() >= dates.notna().sum() else dates.tz_localize(None)
+    unread = parsed.isna() & time.notna()
+    if unread.any():
+        raise InputError(
+            f"{name!r} has {time[unread][0]!r} in row {unread.argmax()} (counting from 0); "
+            "write times as numbers, or as dates like 2024-01-31"
+        )
+    return parsed
+
+
+def _as_numbers(time: pd.Index) -> np.ndarray:
+    if time.dtype.kind in "Mm":
+        return ((time - time.min()) / pd.Timedelta(seconds=1)).to_numpy()
+    # Whole numbers stay exact: a float cannot tell neighbouring epoch nanoseconds apart.
+    return time.to_numpy(dtype=float if time.dtype.kind == "f" else np.int64)
+
+
+def _merge_repeats(
+    values: np.ndarray, time: pd.Index, first: np.ndarray, rule: str, labelled: Container[int]
+) -> tuple[np.ndarray, str]:
+    moment = np.cumsum(first) - 1
+    repeated = time[first][np.bincount(moment) > 1]
+    shown = listing(repeated.astype(str) if time.dtype.kind in "Mm" else repeated.tolist())
+    if rule == "auto" and len(repeated) > max(2, first.sum() / 2):
+        raise InputError(
+            f"most values of {time.name!r} occur more than once ({shown}); separate the subjects "
+            "or trials (trial= in a file), or pass repeats='mean' if the rows are replicates"
+        )
+    grouped = pd.DataFrame(values, copy=False).groupby(moment)
+    merged = np.array(grouped.first(), order="C")
+    done = "the first value was kept"
+    if rule != "first":
+        # The mean of two symbols would be a symbol that never occurred.
+        measured = np.isin(column_kinds(values, labelled), ("real", "sparse"))
+        merged[:, measured] = grouped.mean().to_numpy()[:, measured]
+        done = "measurements were averaged, and labels and symbols kept their first value"
+    return merged, f"Where {time.name!r} repeats ({shown}), {done}."
+
+
+def _usual_step(intervals: np.ndarray) -> float:
+    """The commonest interval, counting those within half of each other as one (months, jitter)."""
+    if not len(intervals):
+        return 1.0
+    ordered = np.sort(intervals)
+    ends = np.searchsorted(ordered, 1.49 * ordered, side="right")
+    start = np.argmax(ends - np.arange(len(ordered)))
+    return float(np.median(ordered[start : ends[start]]))
+
+
+def _ages(follows: np.ndarray) -> np.ndarray:
+    rows = np.arange(len(follows) + 1)
+    return rows - np.maximum.accumulate(np.where(np.r_[False, follows], 0, rows))

@@ -1,0 +1,235 @@
+"""The data that every analysis takes."""
+
+import copy
+from collections.abc import Hashable, Iterable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tegraph.errors import InputError, check_choice, listing, suggestion, warn
+from tegraph.series import timeline
+from tegraph.series.encoding import encode
+from tegraph.series.kinds import Kind, column_kinds
+from tegraph.series.tables import Table, as_table, plain_names
+
+_TOO_SHORT_TO_BE_WIDE = 16
+
+
+class TimeSeries:
+    """Variables observed together over time, in one trial or several.
+
+    Parameters
+    ----------
+    values
+        An array ``(time, column)`` or ``(trial, time, column)``, a DataFrame, a dict of name to
+        array (a 2-D entry is one vector-valued variable), or a list of these, one for each
+        trial. NaN marks a missing value.
+    names : sequence, optional
+        A name for each column. Unnamed columns are called ``0, 1, ...``.
+    time : name or array, optional
+        The column that holds the times, or the times themselves. By default, a DataFrame's
+        index or its one column of dates. ``False`` takes the rows as consecutive steps.
+    groups : sequence, optional
+        A label for each column. Columns that share a label form one variable.
+    repeats : {"auto", "mean", "first"}
+        How rows with the same time merge. ``"auto"`` is ``"mean"``, but refuses a table in
+        which most times repeat, since that is usually several subjects.
+
+    Attributes
+    ----------
+    names : list
+        The variables.
+    values : ndarray of float, shape (n_rows, n_columns)
+        The trials one after another, read-only. Labels are coded as in `labels`.
+    columns : list of ndarray
+        For each variable, its columns of `values`.
+    trial, time, age : array, shape (n_rows,)
+        Each row's trial, its time, and how many rows precede it without a break.
+    notes : tuple of str
+        What was done to the rows.
+
+    Examples
+    --------
+    >>> TimeSeries({"pupil": [0.1, 0.4, 0.2], "gaze": [[1, 2], [3, 4], [5, 6]]})
+    <TimeSeries: 2 variables ('pupil', 'gaze'), 3 rows, 1 trial>
+    """
+
+    def __init__(
+        self,
+        values: Any,
+        *,
+        names: Sequence[Hashable] | None = None,
+        time: Any = None,
+        groups: Sequence[Hashable] | None = None,
+        repeats: str = "auto",
+    ) -> None:
+        check_choice("repeats", repeats, timeline.REPEAT_RULES)
+        if isinstance(values, TimeSeries):
+            table = as_table(values.to_frame())
+            table.groups = values._groups
+        else:
+            table = as_table(values)
+        if names is not None:
+            table.frame = table.frame.set_axis(_per_column("names", names, table), axis=1)
+        plain_names(table.frame.columns.tolist())
+        _take_time(table, time)
+        if groups is not None:
+            table.groups = _per_column("groups", groups, table)
+        _check_shape(table, named=names is not None)
+
+        cells, self.labels = encode(table.frame)
+        if table.time is None:
+            rows = timeline.untimed(cells, table.trial)
+        else:
+            rows = timeline.timed(cells, table.trial, table.time, repeats, self.labels)
+        self.trial, self.time, self.age = rows.trial, rows.time, rows.age
+        self._set_columns(rows.values, plain_names(table.frame.columns.tolist()), table.groups)
+        self.notes = tuple(rows.notes)
+        if self.notes:
+            warn(" ".join(self.notes))
+
+    def _set_columns(
+        self, values: np.ndarray, column_names: list[Hashable], groups: list[Hashable] | None
+    ) -> None:
+        values.flags.writeable = False
+        self.values, self.column_names, self._groups = values, column_names, groups
+        members: dict[Hashable, list[int]] = {}
+        for column, name in enumerate(plain_names(groups or column_names, distinct=False)):
+            members.setdefault(name, []).append(column)
+        self.names = list(members)
+        self.columns = [np.array(columns) for columns in members.values()]
+        self._positions = {name: position for position, name in enumerate(members)}
+
+    @cached_property
+    def kinds(self) -> list[Kind]:
+        """What each column holds: constant, category, symbol, sparse or real."""
+        return column_kinds(self.values, self.labels)
+
+    @cached_property
+    def missing(self) -> np.ndarray:
+        """Whether a variable lacks a value in a row, shape (n_variables, n_rows)."""
+        absent = np.isnan(self.values)
+        missing = np.zeros((len(self.names), len(absent)), dtype=bool)
+        if absent.any():
+            # A dead channel would otherwise empty the whole variable that it belongs to.
+            dead = absent.all(axis=0)
+            for variable, columns in enumerate(self.columns):
+                live = columns[~dead[columns]]
+                missing[variable] = absent[:, live].any(axis=1) if len(live) else True
+        return missing
+
+    def index(self, name: Hashable) -> int:
+        """The position of a variable in `names`."""
+        if name not in self:
+            raise InputError(f"there is no variable {name!r}; {suggestion(name, self.names)}")
+        return self._positions[name]
+
+    def indices(self, names: Any) -> list[int]:
+        """The positions of one name or of several, without repeats."""
+        one = isinstance(names, str) or not isinstance(names, Iterable) or names in self
+        return list(dict.fromkeys(self.index(name) for name in ([names] if one else names)))
+
+    def select(self, names: Any) -> "TimeSeries":
+        """The same rows, with only the variables named."""
+        variables = self.indices(names)
+        kept = np.concatenate([self.columns[variable] for variable in variables]).tolist()
+        part = copy.copy(self)
+        for cached in ("kinds", "missing"):
+            part.__dict__.pop(cached, None)
+        part.labels = {new: self.labels[old] for new, old in enumerate(kept) if old in self.labels}
+        part._set_columns(
+            self.values.take(kept, axis=1),
+            [self.column_names[column] for column in kept],
+            self._groups and [self._groups[column] for column in kept],
+        )
+        return part
+
+    def row_index(self) -> pd.Index:
+        """The rows' times, or their (trial, time) where there are several trials."""
+        if not self.trial.any():
+            return self.time
+        return pd.MultiIndex.from_arrays([self.trial, self.time], names=["trial", self.time.name])
+
+    def to_frame(self) -> pd.DataFrame:
+        """The series as a table, indexed by `row_index`."""
+        frame = pd.DataFrame(self.values.copy(), self.row_index(), name_index(self.column_names))
+        for column, labels in self.labels.items():
+            codes = np.nan_to_num(self.values[:, column], nan=-1).astype(int)
+            frame.isetitem(column, pd.Categorical.from_codes(codes, labels))
+        return frame
+
+    def __contains__(self, name: object) -> bool:
+        return pd.api.types.is_hashable(name) and name in self._positions
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __repr__(self) -> str:
+        n_trials = len(np.unique(self.trial))
+        return (
+            f"<TimeSeries: {len(self.names)} variables ({listing(self.names, most=4)}), "
+            f"{len(self)} rows, {n_trials} trial{'s' * (n_trials > 1)}>"
+        )
+
+
+def as_series(data: Any) -> TimeSeries:
+    return data if isinstance(data, TimeSeries) else TimeSeries(data)
+
+
+def name_index(names: Sequence[Hashable], label: str | None = None) -> pd.Index:
+    """An index that keeps each name's type: pandas would make 1 and 2.5 both floats."""
+    mixed = len({type(name) for name in names}) != 1
+    return pd.Index(names, dtype=object if mixed else None, name=label, tupleize_cols=False)
+
+
+def _per_column(option: str, labels: Sequence[Hashable], table: Table) -> list[Hashable]:
+    n_columns = table.frame.shape[1]
+    if isinstance(labels, str) or len(labels) != n_columns:
+        raise InputError(
+            f"{option} needs a list with one entry for each of the {n_columns} columns; "
+            "check it, and that time runs down the rows"
+        )
+    return list(labels)
+
+
+def _take_time(table: Table, time: Any) -> None:
+    """Set `table.time`, and take its column out of the variables."""
+    frame = table.frame
+    if time is None and table.time is None:
+        dated = [at for at, dtype in enumerate(frame.dtypes) if dtype.kind in "Mm"]
+        time = frame.columns[dated[0]] if len(dated) == 1 else None
+    if time is False:
+        table.time = None
+    elif pd.api.types.is_list_like(time) and not (isinstance(time, tuple) and time in frame):
+        table.time = _times_of_rows(time, table.trial)
+    elif time is not None and time in frame:
+        if table.groups:
+            del table.groups[frame.columns.get_loc(time)]
+        table.time, table.frame = pd.Index(frame[time], name=time), frame.drop(columns=[time])
+    elif time is not None and (table.time is None or table.time.name != time):
+        raise InputError(f"there is no time column {time!r}; {suggestion(time, list(frame))}")
+
+
+def _times_of_rows(time: Any, trial: np.ndarray) -> pd.Index:
+    nested = len(time) > 0 and pd.api.types.is_list_like(next(iter(time)))
+    times = pd.Index(np.concatenate(list(time))) if nested else pd.Index(time)
+    lengths = np.bincount(trial)
+    if len(times) == len(trial):
+        return times
+    if (lengths == len(times)).all():
+        return times[np.tile(np.arange(len(times)), len(lengths))]
+    raise InputError(f"time has {len(times)} values for {len(trial)} rows; give one for each row")
+
+
+def _check_shape(table: Table, *, named: bool) -> None:
+    n_rows, n_columns = table.frame.shape
+    if not n_rows or not n_columns:
+        raise InputError(f"the data have {n_rows} rows and {n_columns} variables; both are needed")
+    unlabelled = not named and table.time is None and table.groups is None
+    if unlabelled and n_rows <= _TOO_SHORT_TO_BE_WIDE and n_columns >= 10 * n_rows:
+        raise InputError(
+            f"the data have {n_rows} time steps and {n_columns} variables; the order of axes is "
+            "(time, column), so transpose them"
+        )

@@ -1,0 +1,22 @@
+"""Systems with known answers. Each function returns a `System`, which its seed fixes."""
+
+from tegraph.simulate.networks import ising, logistic, var
+from tegraph.simulate.nulls import NULLS, null
+from tegraph.simulate.small import isxr, joint_process, linear_gaussian, sr
+from tegraph.simulate.system import System
+from tegraph.simulate.taxa import planted_driver, sparse_taxa
+
+__all__ = [
+    "NULLS",
+    "System",
+    "ising",
+    "isxr",
+    "joint_process",
+    "linear_gaussian",
+    "logistic",
+    "null",
+    "planted_driver",
+    "sparse_taxa",
+    "sr",
+    "var",
+]
