@@ -193,7 +193,7 @@ def null_moments(
         for column in range(codes.shape[1]):
             mean, n_levels, n_thin = 0.0, 0, 0
             for slot in range(last + 1):
-                count = np.int64(counts[slot, column]) if slot else total - counts[0, column]
+                count = counts[slot, column] if slot else total - counts[0, column]
                 if excess[count] < 0:
                     excess[count] = 0
                     for cell in range(n_cells):

@@ -39,7 +39,7 @@ def symbolise(
     if np.isnan(values[-1]):
         values, counts = values[:-1], counts[:-1]
     measured = kind in ("real", "sparse") or (bin_symbols and kind == "symbol")
-    binned = measured and np.count_nonzero(values) > bins
+    binned = measured and int(np.count_nonzero(values)) > bins
     if binned:
         # Equal values share the bin of their middle rank; zero means absent, and stands alone.
         counts = np.where(values == 0, 0, counts)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -45,12 +46,12 @@ class CodedTerms:
 
     def block(self, sources: Sequence[Terms] | np.ndarray) -> tuple[Block, np.ndarray]:
         """A block that holds `sources`, and their columns in it."""
-        single = isinstance(sources, np.ndarray) and sources.shape[1] == 1
         n_lagged = (len(self.embedding.lags) - 1) * self.embedding.n_variables
+        many = len(sources) >= max(kernels.LANES, n_lagged) / 8
         # Counting a few columns too many is far cheaper than copying out those wanted.
-        if single and len(sources) >= max(kernels.LANES, n_lagged) / 8:
+        if many and isinstance(sources, np.ndarray) and sources.shape[1] == 1:
             block, column_of_term = self._every_term
-            return block, column_of_term[np.ravel(sources)]
+            return block, column_of_term[sources[:, 0]]
         return Block.of([self.joint(terms) for terms in sources]), np.arange(len(sources))
 
     def meetings(
@@ -61,7 +62,7 @@ class CodedTerms:
         Yields a table, a block, and some sources' places in the query and columns in the block.
         """
         crosstab = crosstab or self.crosstab
-        sources = query.sources
+        sources: Any = query.sources
         firsts = sources[:, 0] if isinstance(sources, np.ndarray) else [s[0] for s in sources]
         inside = np.isin(firsts, query.given)
         if len(places := np.flatnonzero(~inside)):

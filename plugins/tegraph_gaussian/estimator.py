@@ -123,7 +123,9 @@ class GaussianSearch(Search):
 
 
 def _array_gain(source: np.ndarray, target: np.ndarray, given: np.ndarray) -> Gain:
-    values = np.column_stack([np.ones(len(source)), standardised(np.hstack([given, target, source]))])
+    values = np.column_stack(
+        [np.ones(len(source)), standardised(np.hstack([given, target, source]))]
+    )
     gram = values.T @ values / len(values) + RIDGE * np.eye(values.shape[1])
     z, y, x = np.split(np.arange(len(gram)), np.cumsum([given.shape[1] + 1, target.shape[1]]))
     return Regression(gram, y, z, len(values)).adding(x[None])

@@ -40,7 +40,7 @@ class Conditioning:
     def __init__(self, moments: np.ndarray) -> None:
         factor = np.linalg.cholesky(moments)
         self.whitener = np.linalg.inv(factor)
-        self.rank = np.count_nonzero(factor.diagonal() > FLOOR**0.5)
+        self.rank = int(np.count_nonzero(factor.diagonal() > FLOOR**0.5))
 
     @cached_property
     def inverse(self) -> np.ndarray:

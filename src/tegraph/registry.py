@@ -15,7 +15,10 @@ from tegraph import hooks
 from tegraph.contracts import Estimator, Pruner
 from tegraph.errors import InputError, PluginError, listing, suggestion, warn
 
-_SPEC_TYPES = {"estimator": hooks.EstimatorSpec, "pruner": hooks.PrunerSpec}
+_SPEC_TYPES: dict[str, type[hooks.Spec]] = {
+    "estimator": hooks.EstimatorSpec,
+    "pruner": hooks.PrunerSpec,
+}
 
 
 @dataclass(frozen=True)

@@ -64,7 +64,7 @@ class Analysis:
         return self._prepared[-1]
 
     def estimate(self, questions: Sequence[tuple[Prepared, Query]]) -> list[Estimates]:
-        """Answer in one batch for each estimator, in the user's unit; NaN if samples are too few."""
+        """Answer in a batch for each estimator, in the user's unit. NaN means too few samples."""
         answers: dict[int, Estimates] = {}
         for prepared in self._prepared:
             places = [at for at, (asked, _) in enumerate(questions) if asked is prepared]

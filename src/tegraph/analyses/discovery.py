@@ -1,12 +1,15 @@
 """Who drives whom."""
 
-import sys
+import platform
 from collections.abc import Sequence
+from functools import cache
+from importlib.metadata import version
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
+from tegraph import registry
 from tegraph.analyses.analysis import Analysis, Lags, Reach, check_targets_exist
 from tegraph.analyses.candidates import as_pairs, sources_by_target
 from tegraph.analyses.choice import EstimatorChoice
@@ -120,7 +123,7 @@ def discover(
         histories={names[result.task.target]: result.history for result in results},
         estimators={names[r.task.target]: r.task.prepared.estimator.label for r in results},
         settings=settings,
-        versions=_versions(),
+        versions=dict(_versions()),
         notes=analysis.notes(),
     )
 
@@ -159,7 +162,8 @@ def _query(result: Pruned) -> Query:
     return Query(parents, task.embedding.terms(task.target, 0), given)
 
 
+@cache
 def _versions() -> dict[str, str]:
-    loaded = [name for name in ("tegraph", "numpy", "scipy", "pandas") if name in sys.modules]
-    versions = {name: sys.modules[name].__version__ for name in loaded}
-    return {"python": sys.version.split()[0], **versions}
+    providers = {entry.provider for entry in registry.installed()}
+    packages = sorted({"numba", "numpy", "pandas", "scipy", *providers})
+    return {"python": platform.python_version()} | {name: version(name) for name in packages}

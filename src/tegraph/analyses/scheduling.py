@@ -19,7 +19,9 @@ _SECONDS_THAT_REPAY_PROCESSES = 5
 
 def check_jobs(n_jobs: int | None) -> None:
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
-        raise InputError(f"n_jobs must be a number of workers, or -1 for every core, not {n_jobs!r}")
+        raise InputError(
+            f"n_jobs must be a number of workers, or -1 for every core, not {n_jobs!r}"
+        )
 
 
 def run_tasks(

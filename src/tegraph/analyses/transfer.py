@@ -81,6 +81,16 @@ class TransferEntropy:
         index = embedding.series.row_index()[embedding.complete_rows(*self._roles)]
         return pd.Series(local * self._per_nat, index, name="local_te")
 
+    def to_frame(self) -> pd.DataFrame:
+        """The estimate as one row, with its p-value and interval."""
+        roles = {"source": self.source, "target": self.target, "given": self.given}
+        row: dict[str, Any] = {role: ", ".join(map(str, names)) for role, names in roles.items()}
+        row |= {"value": self.value, "raw": self.raw, "unit": self.unit, "pvalue": self.pvalue}
+        row |= {"low": self.interval[0], "high": self.interval[1], "n_samples": self.n_samples}
+        table = pd.DataFrame([row])
+        table.attrs = {"settings": self.settings, "notes": self.notes}
+        return table
+
     def __float__(self) -> float:
         return self.value
 
@@ -152,9 +162,18 @@ def transfer_entropy(
             f"{n_samples[0]} samples are too few for the TE from {listing(names[0])} to "
             f"{listing(names[1])} on this many terms; use fewer lags, variables or bins."
         )
-    estimate = float(value[0]), float(raw[0]), unit, int(n_samples[0])
-    record = analysis.settings(), analysis.notes()
-    return TransferEntropy(*names, *estimate, *record, prepared, roles, analysis.per_nat)
+    return TransferEntropy(
+        *names,
+        value=float(value[0]),
+        raw=float(raw[0]),
+        unit=unit,
+        n_samples=int(n_samples[0]),
+        settings=analysis.settings(),
+        notes=analysis.notes(),
+        _prepared=prepared,
+        _roles=roles,
+        _per_nat=analysis.per_nat,
+    )
 
 
 def _role_names(series: TimeSeries, **roles: Any) -> tuple[list, list, list]:

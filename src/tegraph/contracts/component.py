@@ -18,8 +18,9 @@ class Component:
         return self.name or type(self).__name__
 
     def __repr__(self) -> str:
-        options = (f"{name}={getattr(self, name, ...)!r}" for name in _option_names(type(self)))
-        return f"{type(self).__name__}({', '.join(options)})"
+        maker: type = type(self)
+        options = (f"{name}={getattr(self, name, ...)!r}" for name in _option_names(maker))
+        return f"{maker.__name__}({', '.join(options)})"
 
 
 @cache

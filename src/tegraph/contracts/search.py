@@ -47,7 +47,8 @@ class Search:
         under the null: the maximum statistic.
         """
         given = self.others(terms)
-        rivals = [[term] for term in self.open_members(family, given)] or [terms]
+        rivals: list[Terms] = [[term] for term in self.open_members(family, given)]
+        rivals = rivals or [terms]
         n_tests = max(len(family) / len(rivals), 1)
         rows = self.embedding.complete_rows(self.target, given)
         observed = self._strongest([terms], given, rows, rows)
@@ -69,7 +70,7 @@ class Search:
         return family[np.isin(family, given, invert=True, kind="table")] if len(given) else family
 
     def _strongest(
-        self, sources: list, given: Terms, rows: np.ndarray, source_rows: np.ndarray
+        self, sources: list[Terms], given: Terms, rows: np.ndarray, source_rows: np.ndarray
     ) -> float:
         _, target, conditions = self.embedding.arrays(NO_TERMS, self.target, given, rows)
         best = -np.inf

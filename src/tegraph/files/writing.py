@@ -98,7 +98,11 @@ def _spaced(lags: tuple[int, ...]) -> str:
 
 def _inert(cell: Any) -> Any:
     """A spreadsheet runs a cell that starts like a formula, unless an apostrophe leads."""
-    return f"'{cell}" if isinstance(cell, str) and cell.lstrip(" ").startswith(_FORMULA_STARTS) else cell
+    return (
+        f"'{cell}"
+        if isinstance(cell, str) and cell.lstrip(" ").startswith(_FORMULA_STARTS)
+        else cell
+    )
 
 
 def _finite(content: Any) -> Any:

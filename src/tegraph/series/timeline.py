@@ -55,7 +55,7 @@ def timed(
     intervals = np.diff(clock)
     step = _usual_step(intervals[within])
     follows = within & (np.abs(intervals - step) < step / 2)
-    if n_gaps := np.count_nonzero(within & ~follows):
+    if n_gaps := int(np.count_nonzero(within & ~follows)):
         shown = pd.Timedelta(seconds=step) if time.dtype.kind in "Mm" else f"{step:g}"
         notes.append(
             f"The time step is {shown}, with {n_gaps} gap{'s' * (n_gaps > 1)} that no lag "
