@@ -176,48 +176,54 @@ def null_moments(
     bounds: np.ndarray,
     first_cells: np.ndarray,
     nlogn: np.ndarray,
+    memo: np.ndarray,
 ) -> np.ndarray:
     """For each column: the mean of n·CMI when the target is shuffled within strata; that
     statistic's degrees of freedom; and how many of its table's cells there are, and are thin.
+
+    A column matters only through its counts in each stratum. `memo`, which starts as −1, keeps
+    each count's share of the mean and its thin cells.
     """
     counts, lane, slots = _workspace(codes, size)
     moments = np.zeros((4, codes.shape[1]))
+    n_levels, n_thin = np.zeros(codes.shape[1]), np.zeros(codes.shape[1])
     for stratum in range(len(first_cells) - 1):
         edges = bounds[first_cells[stratum] : first_cells[stratum + 1] + 1]
         n_cells, total = len(edges) - 1, edges[-1] - edges[0]
         if n_cells < 2:
             continue
         last = _tally(codes, size, order[edges[0] : edges[-1]], counts, lane, slots)
-        # Both depend on a column only through a count, so columns share them.
-        excess, thin = np.full(total + 1, -1.0), np.zeros(total + 1, np.int32)
+        known = memo[edges[0] + stratum :]
         for column in range(codes.shape[1]):
-            mean, n_levels, n_thin = 0.0, 0, 0
-            for slot in range(last + 1):
-                count = counts[slot, column] if slot else total - counts[0, column]
-                if excess[count] < 0:
-                    excess[count] = 0
+            counts[0, column] = total - counts[0, column]
+            n_levels[column] = n_thin[column] = 0
+        for slot in range(last + 1):
+            for column in range(codes.shape[1]):
+                count = counts[slot, column]
+                if known[count, 0] < 0:
+                    known[count, 0] = known[count, 1] = 0
                     for cell in range(n_cells):
                         marked = edges[cell + 1] - edges[cell]
-                        excess[count] += _excess(count, marked, total, nlogn)
-                        thin[count] += 0 < count * marked < _AMPLE_COUNT * total
+                        known[count, 0] += _excess(count, marked, total, nlogn)
+                        known[count, 1] += 0 < count * marked < _AMPLE_COUNT * total
                 if slot:
-                    mean += excess[count]
-                    n_levels += count > 0
-                    n_thin += thin[count]
+                    moments[0, column] += known[count, 0]
+                    n_levels[column] += count > 0
+                    n_thin[column] += known[count, 1]
                 else:
-                    mean -= excess[count]
-            if n_levels > 1:
-                moments[0, column] += mean
-                moments[1, column] += (n_levels - 1) * (n_cells - 1)
-                moments[2, column] += n_levels * n_cells
-                moments[3, column] += n_thin
+                    moments[0, column] -= known[count, 0]
+        for column in range(codes.shape[1]):
+            informative = n_levels[column] > 1
+            moments[1, column] += informative * (n_levels[column] - 1) * (n_cells - 1)
+            moments[2, column] += informative * n_levels[column] * n_cells
+            moments[3, column] += informative * n_thin[column]
     return moments
 
 
 @kernel
 def evidence(statistic: float, mean: float) -> float:
     """About −log(p): the signed Chernoff exponent of a gamma tail with the null's own mean."""
-    if mean < 1e-12:
+    if mean < 1e-9:
         return -math.inf
     exponent = statistic - mean - mean * math.log(max(statistic, 1e-9 * mean) / mean)
     return exponent if statistic > mean else -exponent
@@ -232,9 +238,29 @@ def evidences(statistics: np.ndarray, means: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def surrogate_maxima(
+def _best_evidence(statistics: np.ndarray, means: np.ndarray, columns: np.ndarray) -> float:
+    best = -math.inf
+    for column in columns:
+        # The excess over the mean bounds the evidence, and spares most of the logarithms.
+        if max(statistics[column] - means[column], 0) > best:
+            best = max(best, evidence(statistics[column], means[column]))
+    return best
+
+
+@kernel
+def _shuffle(items: np.ndarray, places: np.ndarray, uniforms: np.ndarray) -> None:
+    for at in range(len(places) - 1):
+        here = places[at]
+        there = places[np.uint64(at + (uniforms[at] * (len(places) - at) >> 32))]
+        items[here], items[there] = items[there], items[here]
+
+
+@kernel
+def maxima_within_pools(
+    uniforms: np.ndarray,
     codes: np.ndarray,
     size: int,
+    columns: np.ndarray,
     order: np.ndarray,
     bounds: np.ndarray,
     nlogn: np.ndarray,
@@ -242,26 +268,50 @@ def surrogate_maxima(
     means: np.ndarray,
     places: np.ndarray,
     pools: np.ndarray,
-    uniforms: np.ndarray,
 ) -> np.ndarray:
-    """The largest evidence of any column, for each row of `uniforms`.
+    """The best evidence among `columns`, for a surrogate from each row of `uniforms`.
 
-    Each surrogate shuffles `order`, in place, among the `places` between neighbouring `pools`.
+    Each shuffles `order`, in place, among the `places` between neighbouring `pools`.
     """
-    maxima = np.full(len(uniforms), -math.inf)
+    maxima = np.empty(len(uniforms))
     for draw in range(len(uniforms)):
         for pool in range(len(pools) - 1):
-            end = pools[pool + 1]
-            for at in range(pools[pool], end - 1):
-                here = places[at]
-                there = places[np.uint64(at + (uniforms[draw, at] * (end - at) >> 32))]
-                order[here], order[there] = order[there], order[here]
-        conditioned = entropy_sums(codes, size, order, bounds, nlogn)
-        best = -math.inf
-        for column in range(len(means)):
-            statistic = unconditioned[column] - conditioned[column]
-            # The excess over the mean bounds the evidence, and spares most of the logarithms.
-            if max(statistic - means[column], 0) > best:
-                best = max(best, evidence(statistic, means[column]))
-        maxima[draw] = best
+            _shuffle(order, places[pools[pool] : pools[pool + 1]], uniforms[draw, pools[pool] :])
+        statistics = unconditioned - entropy_sums(codes, size, order, bounds, nlogn)
+        maxima[draw] = _best_evidence(statistics, means, columns)
+    return maxima
+
+
+@kernel
+def maxima_of_excursions(
+    uniforms: np.ndarray,
+    codes: np.ndarray,
+    size: int,
+    columns: np.ndarray,
+    rows: np.ndarray,
+    places: np.ndarray,
+    starts: np.ndarray,
+    bounds: np.ndarray,
+    first_cells: np.ndarray,
+    nlogn: np.ndarray,
+    memo: np.ndarray,
+) -> np.ndarray:
+    """As `maxima_within_pools`, but stretches of time, between neighbouring `starts`, move whole.
+
+    `rows` are the samples in time order, and `places` their positions when sorted into cells.
+    """
+    maxima = np.empty(len(uniforms))
+    every = np.arange(len(starts) - 1).astype(np.uint32)
+    stretches, order, stratum_bounds = every.copy(), np.empty_like(rows), bounds[first_cells]
+    for draw in range(len(uniforms)):
+        _shuffle(stretches, every, uniforms[draw])
+        now = 0
+        for stretch in stretches:
+            for then in range(starts[stretch], starts[stretch + 1]):
+                order[places[then]] = rows[now]
+                now += 1
+        statistics = entropy_sums(codes, size, order, stratum_bounds, nlogn)
+        statistics -= entropy_sums(codes, size, order, bounds, nlogn)
+        means = null_moments(codes, size, order, bounds, first_cells, nlogn, memo)[0]
+        maxima[draw] = _best_evidence(statistics, means, columns)
     return maxima

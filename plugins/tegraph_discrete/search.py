@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from tegraph.contracts import NO_TERMS, Level, Query, Search, Terms, sequential_pvalue, sidak
-from tegraph_discrete.crosstab import Block, Crosstab, Scan
+from tegraph_discrete.crosstab import Block, Crosstab
+from tegraph_discrete.scan import Scan
 
 if TYPE_CHECKING:
     from tegraph_discrete.estimator import PreparedDiscrete
@@ -52,10 +53,14 @@ class DiscreteSearch(Search):
             bound = sidak(math.exp(-max(score, 0) / 2), n_family)
             if score > _OVERWHELMING_SCORE and bound < level.floor:
                 return bound
-            columns = columns[~scan.ample[columns] | (scan.dof[columns] == 0)]
-        n_tests = n_family / len(columns)
-        draw = scan.sampler(columns, self._blocks, self.rng)
-        return sidak(sequential_pvalue(score, draw, level.shared(n_tests), least_scale=1), n_tests)
+            columns = columns[~scan.ample[columns]]
+        n_tests, pvalue = n_family / len(columns), 0.0
+        for draw in scan.nulls(columns, self._blocks, self.rng):
+            found = sequential_pvalue(score, draw, level.shared(n_tests), least_scale=1)
+            pvalue = max(pvalue, sidak(found, n_tests))
+            if pvalue > level.alpha:
+                break
+        return pvalue
 
     def _crosstab(self, target: Terms, given: Terms) -> Crosstab:
         key = frozenset(given)

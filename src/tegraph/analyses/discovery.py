@@ -23,6 +23,8 @@ from tegraph.series.timeseries import as_series
 
 DEFAULT_ALPHA = 0.05
 
+_version = cache(version)
+
 
 def discover(
     data: Any,
@@ -123,7 +125,7 @@ def discover(
         histories={names[result.task.target]: result.history for result in results},
         estimators={names[r.task.target]: r.task.prepared.estimator.label for r in results},
         settings=settings,
-        versions=dict(_versions()),
+        versions=_versions(),
         notes=analysis.notes(),
     )
 
@@ -162,8 +164,7 @@ def _query(result: Pruned) -> Query:
     return Query(parents, task.embedding.terms(task.target, 0), given)
 
 
-@cache
 def _versions() -> dict[str, str]:
     providers = {entry.provider for entry in registry.installed()}
     packages = sorted({"numba", "numpy", "pandas", "scipy", *providers})
-    return {"python": platform.python_version()} | {name: version(name) for name in packages}
+    return {"python": platform.python_version()} | {name: _version(name) for name in packages}

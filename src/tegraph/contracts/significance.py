@@ -76,11 +76,14 @@ def sequential_pvalue(
         if len(hits) > expected + 3 * math.sqrt(expected) + 1:
             return counted
 
-        if len(null) >= _DRAWS_FOR_A_FIT:
-            last = len(null) >= _DRAWS_BEFORE_TRUSTING_THE_FIT
+        last = len(null) >= _DRAWS_BEFORE_TRUSTING_THE_FIT
+        if len(hits):
+            if last or counted < level.floor:
+                return counted
+        elif len(null) >= _DRAWS_FOR_A_FIT:
             fitted = _fitted_tail(observed, null, least_scale, caution=1 if last else 3)
-            if fitted is not None and (last or (fitted < level.floor and not len(hits))):
-                return min(counted, max(fitted, len(hits) / len(null), _SMALLEST_PVALUE))
+            if fitted is not None and (last or fitted < level.floor):
+                return min(counted, max(fitted, _SMALLEST_PVALUE))
             if counted < level.floor or len(null) >= _MOST_DRAWS:
                 return counted
         null = np.concatenate([null, draw(len(null))])

@@ -15,11 +15,13 @@ MISSING_MARKS = [
 ]
 
 
-def stripped(column: pd.Series, missing: list[str]) -> pd.Series:
-    if column.dtype.kind != "O":
-        return column
+def stripped(column: pd.Series, missing: list[str], decimal: str) -> pd.Series:
+    """Without spaces around the cells, and with NaN for the `missing` marks."""
     text = column.astype("string").str.strip()
-    return text.mask(text.isin(missing))
+    absent = text.isin(missing)
+    if len(numeric_marks := pd.to_numeric(pd.Series(missing), errors="coerce").dropna()):
+        absent |= as_numbers(text, decimal).isin(numeric_marks)
+    return text.mask(absent)
 
 
 def as_numbers(text: pd.Series, decimal: str) -> pd.Series:

@@ -67,7 +67,7 @@ def _parse(lines: list[str], layout: Layout, marks: list[str]) -> pd.DataFrame:
         raise InputError("a quoted cell runs over several lines; close its quotes on one line")
     frame.index = list(body)
     for place in np.flatnonzero([dtype.kind == "O" for dtype in frame.dtypes]).tolist():
-        frame[place] = cells.stripped(frame[place], marks)
+        frame[place] = cells.stripped(frame[place], marks, layout.decimal)
 
     names: list[Hashable] = list(range(layout.width))
     if layout.names is not None:

@@ -114,10 +114,12 @@ def _merge_repeats(
     merged = np.array(grouped.first(), order="C")
     done = "the first value was kept"
     if rule != "first":
-        # The mean of two symbols would be a symbol that never occurred.
-        measured = np.isin(column_kinds(values, labelled), ("real", "sparse"))
+        kinds = np.array(column_kinds(values, labelled))
+        measured, symbols = np.isin(kinds, ("real", "sparse")), kinds == "symbol"
         merged[:, measured] = grouped.mean().to_numpy()[:, measured]
-        done = "measurements were averaged, and labels and symbols kept their first value"
+        # The mean of two symbols would be a symbol that never occurred.
+        merged[:, symbols] = grouped.quantile(interpolation="higher").to_numpy()[:, symbols]
+        done = "measurements took their mean, symbols their upper median, and labels their first"
     return merged, f"Where {time.name!r} repeats ({shown}), {done}."
 
 

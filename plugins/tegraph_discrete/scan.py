@@ -1,0 +1,82 @@
+"""The evidence for each source in a block, and what it would be under the null."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+
+import numpy as np
+from scipy.special import gammaincc
+
+from tegraph_discrete import kernels
+from tegraph_discrete.crosstab import Block, Crosstab
+from tegraph_discrete.symbols import Symbols, joint
+
+# Cochran's rule: chi-square holds if at most a fifth of the cells expect fewer than 5 samples.
+_MOST_THIN_CELLS = 0.2
+_FEWEST_EXCURSIONS = 12
+_UNIFORMS_AT_ONCE = 2**20
+
+
+class Scan:
+    def __init__(self, crosstab: Crosstab, block: Block, nlogn: np.ndarray) -> None:
+        self.crosstab, self.block, self.nlogn = crosstab, block, nlogn
+        self._unconditioned = crosstab.entropy_given_strata(block, nlogn)
+        self.statistics = self._unconditioned - crosstab.entropy_given_cells(block, nlogn)
+        memo = np.full((len(crosstab.order) + len(crosstab.first_cells), 2), -1.0)
+        self._layout = crosstab.bounds, crosstab.first_cells, nlogn, memo
+        moments = kernels.null_moments(*block, crosstab.order, *self._layout)
+        self.means, self.dof, self._cells, self._thin = moments
+        self.scores = kernels.evidences(self.statistics, self.means)
+
+    @cached_property
+    def ample(self) -> np.ndarray:
+        """Whether each source's table is full enough for `analytic_pvalue`."""
+        return (self._thin <= _MOST_THIN_CELLS * self._cells) & (self.dof > 0)
+
+    def analytic_pvalue(self, column: int) -> float:
+        """The chi-square tail, with Bartlett's correction to the exact mean."""
+        shape = self.dof[column] / 2
+        scale = max(1, self.means[column] / shape)
+        return float(gammaincc(shape, max(self.statistics[column], 0) / scale))
+
+    def nulls(
+        self, columns: np.ndarray, blocks: Symbols | None, rng: np.random.Generator
+    ) -> Iterator[Callable[[int], np.ndarray]]:
+        """Samplers of the best score among `columns`, under each null that a link has to beat.
+
+        Shuffling the target within strata keeps each source's dependence on the conditioning
+        terms, but breaks up the target's runs. Two rare, persistent series whose runs happen to
+        line up then look far too unlikely. So the second null keeps the runs: it cuts time at
+        each return to the commonest stratum, and shuffles those excursions.
+        """
+        crosstab = self.crosstab
+        order, strata = crosstab.order, crosstab.strata
+        places, pools = np.arange(len(order), dtype=np.uint32), crosstab.stratum_bounds
+        if blocks is not None:
+            pool = joint([strata, blocks], len(blocks.codes))
+            places, pools = kernels.group(pool.codes[order], pool.size)
+        table = order.copy(), crosstab.bounds, self.nlogn, self._unconditioned, self.means
+        within = kernels.maxima_within_pools, *self.block, columns, *table, places, pools
+        yield _sampler(rng, len(order), *within)
+
+        places = np.argsort(order).astype(np.uint32)
+        states = strata.codes[order[places]]
+        starts = np.flatnonzero(np.r_[True, states[1:] == np.bincount(states).argmax(), True])
+        if _FEWEST_EXCURSIONS < len(starts) <= len(order):
+            timeline = order[places], places, starts
+            moved = kernels.maxima_of_excursions, *self.block, columns, *timeline, *self._layout
+            yield _sampler(rng, len(starts), *moved)
+
+
+def _sampler(
+    rng: np.random.Generator, n_uniforms: int, kernel: Callable, *arguments: object
+) -> Callable[[int], np.ndarray]:
+    at_once = max(1, _UNIFORMS_AT_ONCE // n_uniforms)
+
+    def draw(count: int) -> np.ndarray:
+        maxima = []
+        for done in range(0, count, at_once):
+            shape = min(at_once, count - done), (n_uniforms + 1) // 2
+            maxima.append(kernel(rng.bit_generator.random_raw(shape).view(np.uint32), *arguments))
+        return np.concatenate(maxima)
+
+    return draw

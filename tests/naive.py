@@ -1,0 +1,59 @@
+"""Slow, obvious versions of the estimators, which share no code with them."""
+
+from collections import Counter
+from math import log
+
+import numpy as np
+
+
+def _symbols(*parts):
+    return [tuple(row) for row in np.hstack(parts)]
+
+
+def entropy(*parts, corrected=False):
+    counts = Counter(_symbols(*parts))
+    n = sum(counts.values())
+    plain = -sum(count / n * log(count / n) for count in counts.values())
+    return plain + corrected * (len(counts) - 1) / (2 * n)
+
+
+def discrete_cmi(x, y, z, corrected=False):
+    terms = [entropy(*parts, corrected=corrected) for parts in ((x, z), (y, z), (x, y, z), (z,))]
+    return terms[0] + terms[1] - terms[2] - terms[3]
+
+
+def gaussian_cmi(x, y, z):
+    def log_spread(predictors):
+        design = np.column_stack([np.ones(len(y)), predictors])
+        residuals = y - design @ np.linalg.lstsq(design, y, rcond=None)[0]
+        return np.linalg.slogdet(residuals.T @ residuals)[1]
+
+    return (log_spread(z) - log_spread(np.hstack([z, x]))) / 2
+
+
+CMI = {"discrete": discrete_cmi, "gaussian": gaussian_cmi}
+
+
+def samples(trials, *roles):
+    """Arrays for roles of (name, lag), from trials that are dicts of name to array."""
+    depth = max(lag for role in roles for _, lag in role)
+    rows = []
+    for trial in trials:
+        for now in range(depth, len(next(iter(trial.values())))):
+            row = [
+                np.concatenate([[], *(np.ravel(trial[name][now - lag]) for name, lag in role)])
+                for role in roles
+            ]
+            if not np.isnan(np.concatenate(row)).any():
+                rows.append(row)
+    return [np.array([row[at] for row in rows]) for at in range(len(roles))]
+
+
+def te_samples(trials, sources, targets, given=(), lags=(1,), history=1):
+    past = [(name, lag) for name in targets for lag in range(1, history + 1)]
+    return samples(
+        trials,
+        [(name, lag) for name in sources for lag in lags],
+        [(name, 0) for name in targets],
+        past + [(name, lag) for name in given for lag in lags],
+    )

@@ -1,0 +1,40 @@
+"""Data and estimators that several test files use."""
+
+import numpy as np
+import pytest
+
+import naive
+import tegraph as tg
+
+TEXTBOOK = {"max_lag": 1, "history": 1, "adjust": False}
+BUNDLED = ["discrete", "gaussian"]
+
+ignore_warnings = pytest.mark.filterwarnings("ignore::tegraph.TegraphWarning")
+
+
+class OneMethod(tg.Estimator):
+    """The smallest possible estimator."""
+
+    def cmi(self, source, target, given):
+        return naive.gaussian_cmi(source, target, given)
+
+
+def delayed(values, lag=1):
+    return np.roll(values, lag, axis=0)
+
+
+def pair(n_steps=2000, seed=0, lag=1):
+    """TE is log(2) / 2 from x to y, and 0 back."""
+    x, noise = np.random.default_rng(seed).normal(size=(2, n_steps))
+    return {"x": x, "y": delayed(x, lag) + noise}
+
+
+def chain(n_steps=2000, seed=0):
+    """a drives b, and b drives c, each a step later; d stands apart."""
+    a, *noise = np.random.default_rng(seed).normal(size=(4, n_steps))
+    b = delayed(a) + 0.7 * noise[0]
+    return {"a": a, "b": b, "c": delayed(b) + 0.7 * noise[1], "d": noise[2]}
+
+
+def links(graph):
+    return set(zip(graph.edges.source, graph.edges.target, strict=True))

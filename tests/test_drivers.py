@@ -1,0 +1,96 @@
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+
+import tegraph as tg
+from support import TEXTBOOK, chain, delayed, ignore_warnings, pair
+
+
+def mean_isxr(n_seeds, **options):
+    systems = (tg.simulate.isxr(100, n_bystanders=6, seed=seed) for seed in range(n_seeds))
+    tables = [tg.key_drivers(s.data, unit="bits", n_jobs=1, **TEXTBOOK, **options) for s in systems]
+    return pd.concat(tables).groupby(level=0).mean()
+
+
+@ignore_warnings
+def test_isxr_is_within_a_twentieth_of_a_bit_at_100_steps():
+    table, truth = mean_isxr(60), tg.simulate.isxr(n_bystanders=6)
+    for found, true in ((table.out_te, truth.out_te), (table.in_te, truth.in_te)):
+        assert (found - pd.Series(true) / np.log(2)).abs().max() < 0.05
+    assert table.out_te_raw["I"] < 1.9  # what the correction is for
+
+
+def test_unpruned_isxr_shows_the_papers_errors():
+    with pytest.warns(tg.TegraphWarning, match="too few"):
+        table = mean_isxr(10, prune=False)
+    assert table.out_te_raw[["I", "S"]].max() < 0.2  # truly 2 and 1
+    assert table.in_te_raw["I"] > 1.8  # truly 0
+    assert table.in_te_raw["S"] > 0.9  # truly 0
+    assert table.in_te_raw[["X", "R"]].tolist() == pytest.approx([2, 1], abs=0.1)
+
+
+@ignore_warnings
+@pytest.mark.parametrize("seed", [21, 22])
+def test_the_planted_driver_among_879_taxa_ranks_first(seed):
+    system = tg.simulate.planted_driver(879, 226, seed=seed)
+    table = tg.key_drivers(system.data, progress=False)
+    assert system.graph.out_degree(table.index[0]) == table.out_degree.iloc[0] == 3
+
+
+def test_the_table_has_the_rival_centralities():
+    table = tg.key_drivers(chain(), alpha=0.01)
+    assert list(table.columns) == [
+        *("out_te", "in_te", "out_te_raw", "in_te_raw"),
+        *("out_degree", "in_degree", "betweenness", "out_te_sum", "in_te_sum"),
+    ]
+    assert table.out_te.is_monotonic_decreasing
+    graph = tg.discover(chain(), alpha=0.01).to_networkx()
+    assert table.betweenness.to_dict() == pytest.approx(nx.betweenness_centrality(graph))
+    assert table.out_degree.to_dict() == dict(graph.out_degree)
+    assert table.in_degree.to_dict() == dict(graph.in_degree)
+    assert table.out_te["a"] == pytest.approx(tg.transfer_entropy(chain(), "a", "b").value)
+
+
+def test_a_networkx_graph_prunes_and_another_estimator_measures():
+    graph = nx.DiGraph([("a", "b"), ("a", "d"), ("d", "b"), ("b", "b")])
+    table = tg.key_drivers(chain(6000), graph=graph, estimator="discrete")
+
+    def te(source, target):
+        return tg.transfer_entropy(chain(6000), source, target, estimator="discrete").value
+
+    assert table.out_te["a"] == pytest.approx(te("a", ["b", "d"]))
+    assert table.in_te["b"] == pytest.approx(te(["a", "d"], "b"))
+    assert table.out_te_sum["a"] == pytest.approx(te("a", "b") + te("a", "d"))
+    assert not table.loc["c"].any()
+
+
+def test_a_graphs_lags_are_used():
+    graph = tg.discover(pair(lag=4), max_lag=5)
+    for form in (graph, graph.to_networkx()):
+        assert tg.key_drivers(pair(lag=4), graph=form).out_te["x"] == pytest.approx(0.347, abs=0.04)
+
+
+def test_a_graphs_given_variables_stay_given():
+    x, z, noise = np.random.default_rng(0).normal(size=(3, 3000))
+    data = {"x": x + z, "z": z, "y": delayed(x + 3 * z) + noise}
+    assert tg.key_drivers(data, given="z").out_te["x"] == pytest.approx(0.347, abs=0.04)
+
+
+def test_an_empty_graph_gives_zeros():
+    table = tg.key_drivers(pair(), graph=nx.DiGraph())
+    assert table.shape == (2, 9)
+    assert not table.any(axis=None)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"graph": nx.DiGraph([("x", "z")])}, "no variable 'z'"),
+        ({"graph": nx.Graph([("x", "y")])}, "DiGraph"),
+        ({"prune": False, "alpha": 0.1}, "'alpha' would go to discover"),
+    ],
+)
+def test_bad_options_name_the_remedy(options, message):
+    with pytest.raises(tg.InputError, match=message):
+        tg.key_drivers(pair(), **options)

@@ -1,0 +1,155 @@
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import tegraph as tg
+from support import ignore_warnings
+
+pytestmark = ignore_warnings
+
+CLEAN = """date,rain,level,wind
+2024-01-11,0.5,1200.25,N
+2024-01-12,-1.25,980.5,None
+2024-01-13,,1010.75,N
+2024-01-15,2.5,1500.5,S
+"""
+SEMICOLONS = CLEAN.replace(",", ";")
+
+
+def dated(pattern):
+    return re.sub(r"(2024)-(01)-(\d\d)", pattern, CLEAN)
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read_text(text, saved_as="utf-8", **options):
+        (tmp_path / "table.csv").write_bytes(text.encode(saved_as))
+        return tg.read(tmp_path / "table.csv", **options)
+
+    return read_text
+
+
+def test_a_clean_table_is_read_exactly(read):
+    series = read(CLEAN)
+    assert series.names == ["rain", "level", "wind"]
+    np.testing.assert_array_equal(series.values[:, 0], [0.5, -1.25, np.nan, 2.5])
+    assert series.to_frame().wind.tolist() == ["N", "None", "N", "S"]
+    assert series.age.tolist() == [0, 1, 2, 0]
+    assert series.notes[0] == "'date' is taken as the time."
+
+
+VARIANTS = {
+    "byte-order mark": "\ufeff" + CLEAN,
+    "windows": CLEAN.replace("\n", "\r\n"),
+    "old mac": CLEAN.replace("\n", "\r"),
+    "semicolons": SEMICOLONS,
+    "tabs": CLEAN.replace(",", "\t"),
+    "spaces": CLEAN.replace(",,", ",NA,").replace(",", "  "),
+    "spaces around cells": CLEAN.replace(",", " , "),
+    "quotes": re.sub(r"[^,\n]+", r'"\g<0>"', CLEAN),
+    "decimal commas": SEMICOLONS.replace(".", ","),
+    "thousands points": re.sub(r";1(\d{3}),", r";1.\1,", SEMICOLONS.replace(".", ",")),
+    "thousands commas": re.sub(r",1(\d{3}\.\d+)", r',"1,\1"', CLEAN),
+    "minus sign": CLEAN.replace(",-", ",−"),
+    "title": "River survey,,,\n\nExported,2024-02-01\n" + CLEAN,
+    "comments": "# made by the logger, version 2\n" + CLEAN,
+    "empty rows": CLEAN.replace("N\n", "N\n,,,\n  \n") + ",,,\n\n",
+    "empty last column": CLEAN.replace("\n", ",\n"),
+    "separator after data only": CLEAN.replace("\n", ",\n").replace("wind,", "wind"),
+    "missing mark": CLEAN.replace(",,", ",n/a,"),
+    "index column": "".join(f"{n or ''},{row}\n" for n, row in enumerate(CLEAN.split())),
+    "row labels from R": CLEAN.replace("\n2", "\nrow,2"),
+    "day first": dated(r"\3/\2/\1"),
+    "month first": dated(r"\2/\3/\1"),
+    "dotted dates": dated(r"\3.\2.\1"),
+    "short years": dated(r"\3/\2/24"),
+    "month names": dated(r"\3 Jan \1"),
+    "newest first": "\n".join([CLEAN.split()[0], *CLEAN.split()[:0:-1]]),
+}
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_the_same_table_however_it_was_saved(read, variant):
+    expected = read(CLEAN).to_frame()
+    pd.testing.assert_frame_equal(
+        read(VARIANTS[variant]).to_frame(), expected, check_index_type=False
+    )
+
+
+def test_a_column_of_dates_is_the_time_under_any_name(read):
+    assert read(CLEAN.replace("date", "Datum")).names == ["rain", "level", "wind"]
+    assert read(CLEAN, time="DATE").time.name == "date"
+
+
+def test_options_settle_what_the_file_cannot(read):
+    assert read("a;b\n1,234;2\n5,678;3\n", decimal=",").values[0, 0] == 1.234
+    assert read("a;b\n1,234;2\n5,678;3\n", decimal=".").values[0, 0] == 1234
+    assert read("date,a\n01/02/2024,1\n01/03/2024,2\n", date_format="%d/%m/%Y").time[1].month == 3
+    assert np.isnan(read("a,b\n-200.0,1\n3.5,2\n", missing=[-200]).values[0, 0])
+    assert np.isnan(read("a;b\n-200,0;1\n3,5;2\n", missing=[-200]).values[0, 0])
+    assert read("é,b\n1,2\n", "cp1252", encoding="cp1252").names == ["é", "b"]
+    assert read("17,4\n1,2\n3,4\n", header=1).names == ["17", "4"]
+    assert read("day,a\n1,5\n7,6\n", time=False).names == ["day", "a"]
+    assert read(CLEAN, drop=["wind"]).names == ["rain", "level"]
+
+
+def test_a_table_without_names_keeps_its_first_row(read):
+    series = read("0.5,2\n1.5,3\n")
+    assert (series.names, len(series)) == ([0, 1], 2)
+
+
+def test_numbers_can_be_names(read):
+    assert read("day,101,205\n1,4,5\n2,6,7\n").names == ["101", "205"]
+    assert read("0,1,2\n4,5,6\n").names == ["0", "1", "2"]
+
+
+def test_without_times_an_empty_row_is_a_missing_step(read):
+    np.testing.assert_array_equal(read("a,b\n1,2\n,\n3,4\n,\n").values[:, 0], [1, np.nan, 3])
+
+
+def test_a_row_counter_is_no_variable(read):
+    assert read("No,a\n" + "".join(f"{n},{n % 3}\n" for n in range(20))).names == ["a"]
+
+
+@pytest.mark.parametrize(("column", "options"), [("subject", {}), ("mouse", {"trial": "mouse"})])
+def test_subjects_become_trials(read, column, options):
+    series = read(f"day,{column},a\n1,A,1\n1,B,5\n2,A,2\n2,B,6\n", **options)
+    assert (series.values[:, 0].tolist(), series.age.tolist()) == ([1, 2, 5, 6], [0, 1, 0, 1])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "is empty"),
+        ("day,a\n", "no rows of data"),
+        (CLEAN.replace("980.5", "ca. 980"), "'level' has 'ca. 980' on line 3"),
+        (CLEAN.replace("980.5", "inf"), "'level' has 'inf' on line 3"),
+        (CLEAN.replace("wind\n", "wind\n,mm,cm,\n"), "on line 2"),
+        (CLEAN + "Total,1.75,4692,\n", "'date' has 'Total' on line 6"),
+        (CLEAN.replace("2024-01-12", ""), "'date' has nothing on line 3"),
+        (CLEAN.replace("-1.25,", ""), "line 3 has 3 cells"),
+        (CLEAN.replace("-1.25", "-1,25"), "line 3 has 5 cells"),
+        (CLEAN.replace("level", "rain"), "more than one column is called 'rain'"),
+        ("date,a\n01/02/2024,1\n01/03/2024,2\n", "day or month first"),
+        ("a;b\n1.234;2\n567;3\n", "decimal or for thousands"),
+        ("year,day,a\n2020,1,1\n2020,2,2\n", "'year', 'day' could each be the time"),
+    ],
+)
+def test_a_doubtful_file_names_the_cause(read, text, message):
+    with pytest.raises(tg.InputError, match=message):
+        read(text)
+
+
+def test_another_encoding_names_the_option(read):
+    with pytest.raises(tg.InputError, match="encoding="):
+        read("é,b\n1,2\n", "cp1252")
+
+
+def test_the_saliva_table_has_its_gaps_and_repeats_handled(saliva):
+    series = tg.read(saliva, time="day")
+    assert (len(series), len(series.names), np.count_nonzero(series.age)) == (251, 630, 201)
+    assert (series.values > 0).any(axis=0).all()
+    assert "(79, 102, 127, 128, 231, 275, 277)" in series.notes[0]
+    assert "49 gaps" in series.notes[1]
