@@ -109,9 +109,8 @@ class Correlations(tg.Pruner):
         values = problem.embedding.series.values
         for task in problem.tasks:
             strength = [np.corrcoef(delayed(x), values[:, task.target])[0, 1] for x in values.T]
-            yield Selection(task.target, task.links({
-                term: 1e-6 for term in task.candidates if strength[task.embedding.variable(term)] > 0.5
-            }))  # fmt: skip
+            strong = [t for t in task.candidates if strength[task.embedding.variable(t)] > 0.5]
+            yield Selection(task.target, task.links(dict.fromkeys(strong, 1e-6)))
 
 
 def test_a_foreign_pruner_has_its_links_measured_and_corrected():

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import networkx as nx
 import numpy as np
 import pytest
@@ -181,7 +183,7 @@ def test_collinear_columns_cause_no_error(pruner):
 def test_lags_never_cross_a_trial_boundary_or_a_gap(estimator, form):
     rng = np.random.default_rng(0)
     trials = [rng.normal(size=(length, 2)) for length in rng.integers(3, 6, 600)]
-    for before, trial in zip(trials, trials[1:], strict=False):
+    for before, trial in pairwise(trials):
         trial[0, 1] = before[-1, 0]
     time = np.concatenate([10 * at + np.arange(len(trial)) for at, trial in enumerate(trials)])
     data = trials if form == "trials" else tg.TimeSeries(np.vstack(trials), time=time)

@@ -54,6 +54,7 @@ VARIANTS = {
     "thousands commas": re.sub(r",1(\d{3}\.\d+)", r',"1,\1"', CLEAN),
     "minus sign": CLEAN.replace(",-", ",−"),
     "title": "River survey,,,\n\nExported,2024-02-01\n" + CLEAN,
+    "wide preamble": "Site,east,north,datum\nHeight,415\n\n" + CLEAN,
     "comments": "# made by the logger, version 2\n" + CLEAN,
     "empty rows": CLEAN.replace("N\n", "N\n,,,\n  \n") + ",,,\n\n",
     "empty last column": CLEAN.replace("\n", ",\n"),

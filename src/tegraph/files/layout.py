@@ -109,9 +109,13 @@ def _find_first_line(rows: list[list[str]], width: int) -> tuple[int, bool]:
 
     data = next((at for at, row in enumerate(rows) if is_data(row)), len(rows))
     # A title fills few cells, and the first name may be blank above an index.
-    filled = [sum(map(bool, row[1:])) * (width - 1 <= len(row)) for row in rows[:data]]
-    comments = [width > 1 and len(row) != width and row[:1] in (["%"], ["#"]) for row in rows]
-    filled = [count * (not comment) for count, comment in zip(filled, comments, strict=False)]
+    filled = [sum(map(bool, row[1:])) for row in rows[:data]]
+    for at, row in enumerate(rows[:data]):
+        comment = len(row) != width and row[:1] in (["%"], ["#"])
+        if comment or len(row) < width - 1:
+            # Whatever stands above a comment or a short line is preamble too.
+            start = 0 if any(row) and data < len(rows) else at
+            filled[start : at + 1] = [0] * (at + 1 - start)
     if filled and (max(filled) >= (width - 1) / 2 or data == len(rows)):
         return filled.index(max(filled)), True
 

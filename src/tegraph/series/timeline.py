@@ -12,6 +12,8 @@ from tegraph.series.kinds import column_kinds
 
 REPEAT_RULES = ("auto", "mean", "first")
 
+_UNITS = ((86_400, "day"), (3600, "hour"), (60, "minute"), (1, "second"))
+
 
 @dataclass(frozen=True)
 class Timeline:
@@ -56,7 +58,7 @@ def timed(
     step = _usual_step(intervals[within])
     follows = within & (np.abs(intervals - step) < step / 2)
     if n_gaps := int(np.count_nonzero(within & ~follows)):
-        shown = pd.Timedelta(seconds=step) if time.dtype.kind in "Mm" else f"{step:g}"
+        shown = _duration(step) if time.dtype.kind in "Mm" else f"{step:g}"
         notes.append(
             f"The time step is {shown}, with {n_gaps} gap{'s' * (n_gaps > 1)} that no lag "
             f"spans: {follows.sum()} of the {len(time)} rows follow the one before."
@@ -131,6 +133,11 @@ def _usual_step(intervals: np.ndarray) -> float:
     ends = np.searchsorted(ordered, 1.49 * ordered, side="right")
     start = np.argmax(ends - np.arange(len(ordered)))
     return float(np.median(ordered[start : ends[start]]))
+
+
+def _duration(seconds: float) -> str:
+    size, unit = next((u for u in _UNITS if seconds >= u[0]), _UNITS[-1])
+    return f"{seconds / size:g} {unit}{'s' * (seconds != size)}"
 
 
 def _ages(follows: np.ndarray) -> np.ndarray:
