@@ -1,9 +1,9 @@
 """Data and estimators that several test files use."""
 
+import naive
 import numpy as np
 import pytest
 
-import naive
 import tegraph as tg
 
 TEXTBOOK = {"max_lag": 1, "history": 1, "adjust": False}

@@ -5,9 +5,9 @@ import sys
 import networkx as nx
 import pandas as pd
 import pytest
+from support import chain, links
 
 import tegraph as tg
-from support import chain, links
 
 
 @pytest.fixture

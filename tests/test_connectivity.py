@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
+from support import BUNDLED, OneMethod, chain, delayed, pair
 
 import tegraph as tg
-from support import BUNDLED, OneMethod, chain, delayed, pair
 
 
 @pytest.mark.parametrize("estimator", [*BUNDLED, OneMethod()])

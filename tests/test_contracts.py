@@ -3,12 +3,12 @@
 import pickle
 import threading
 
+import naive
 import numpy as np
 import pytest
-
-import naive
-import tegraph as tg
 from support import BUNDLED, OneMethod, chain, delayed, links, pair
+
+import tegraph as tg
 from tegraph.contracts import (
     Embedding,
     Level,

@@ -3,9 +3,9 @@ from itertools import pairwise
 import networkx as nx
 import numpy as np
 import pytest
+from support import BUNDLED, OneMethod, chain, delayed, ignore_warnings, links, pair
 
 import tegraph as tg
-from support import BUNDLED, OneMethod, chain, delayed, ignore_warnings, links, pair
 
 CHAIN = {("a", "b"), ("b", "c")}
 

@@ -2,9 +2,9 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+from support import TEXTBOOK, chain, delayed, ignore_warnings, pair
 
 import tegraph as tg
-from support import TEXTBOOK, chain, delayed, ignore_warnings, pair
 
 
 def mean_isxr(n_seeds, **options):

@@ -2,13 +2,13 @@
 
 from math import log
 
+import naive
 import numpy as np
 import pytest
 from scipy import stats
-
-import naive
-import tegraph as tg
 from support import BUNDLED, TEXTBOOK, OneMethod, delayed, ignore_warnings, pair
+
+import tegraph as tg
 from tegraph.contracts import Embedding, Query
 
 

@@ -5,9 +5,9 @@ from pathlib import Path
 import networkx as nx
 import numpy as np
 import pytest
+from support import chain, links
 
 import tegraph as tg
-from support import chain, links
 
 NAMES = [
     ["a", "b", "c", "d"],

@@ -6,9 +6,9 @@ import sys
 from pathlib import Path
 
 import pytest
+from support import chain, links, pair
 
 import tegraph as tg
-from support import chain, links, pair
 from tegraph import contracts, registry
 
 ROOT = Path(__file__).parents[1]

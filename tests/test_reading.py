@@ -3,9 +3,9 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from support import ignore_warnings
 
 import tegraph as tg
-from support import ignore_warnings
 
 pytestmark = ignore_warnings
 

@@ -1,9 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
+from support import ignore_warnings, pair
 
 import tegraph as tg
-from support import ignore_warnings, pair
 from tegraph.series.kinds import column_kinds
 
 VALUES = np.arange(24.0).reshape(12, 2) ** 1.5

@@ -1,12 +1,12 @@
 from itertools import permutations, product
 
+import naive
 import numpy as np
 import pytest
 from scipy import stats
-
-import naive
-import tegraph as tg
 from support import BUNDLED, OneMethod, delayed, ignore_warnings
+
+import tegraph as tg
 from tegraph.analyses.correction import link_qvalues
 from tegraph.contracts import Level, Link, Selection, sequential_pvalue
 from tegraph_discrete.crosstab import Block, Crosstab, Entropies

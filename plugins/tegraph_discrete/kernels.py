@@ -39,7 +39,7 @@ def code_by_edges(column: np.ndarray, edges: np.ndarray, codes: np.ndarray) -> n
 def pair(
     first: np.ndarray, first_size: int, second: np.ndarray, second_size: int
 ) -> tuple[np.ndarray, int]:
-    """Number the pairs that occur, in order of `first` and then `second`."""
+    """`symbols.combined`, for alphabets small enough to tabulate every pair."""
     stride = second_size + 1
     numbers = np.zeros((first_size + 1) * stride, np.int32)
     codes = np.empty(len(first), np.int32)

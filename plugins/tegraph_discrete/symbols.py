@@ -1,6 +1,7 @@
 """Columns as small integer codes, and several columns as one."""
 
 from collections.abc import Iterable
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -55,14 +56,16 @@ def symbolise(
 
 def joint(parts: Iterable[Symbols], n_samples: int) -> Symbols:
     """One code for each combination that occurs, so that memory follows the samples."""
-    codes, size = np.ones(n_samples, dtype=np.int32), 1
-    for part in parts:
-        if size * part.size <= 16 * n_samples:
-            codes, size = kernels.pair(codes, size, part.codes, part.size)
-        else:
-            known = (codes > 0) & (part.codes > 0)
-            pairs = codes[known].astype(np.int64) * (part.size + 1) + part.codes[known]
-            distinct, ranks = np.unique(pairs, return_inverse=True)
-            codes, size = np.zeros_like(codes), len(distinct)
-            codes[known] = ranks + 1
-    return Symbols(codes, size)
+    return reduce(combined, parts, Symbols(np.ones(n_samples, dtype=np.int32), 1))
+
+
+def combined(first: Symbols, second: Symbols) -> Symbols:
+    """Number the pairs that occur, in order of `first` and then `second`."""
+    if first.size * second.size <= 16 * len(first.codes):
+        return Symbols(*kernels.pair(*first, *second))
+    known = (first.codes > 0) & (second.codes > 0)
+    pairs = first.codes[known].astype(np.int64) * (second.size + 1) + second.codes[known]
+    distinct, ranks = np.unique(pairs, return_inverse=True)
+    codes = np.zeros_like(first.codes)
+    codes[known] = ranks + 1
+    return Symbols(codes, len(distinct))

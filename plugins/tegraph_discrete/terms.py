@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from tegraph.contracts import Embedding, Query, Terms
 from tegraph_discrete import kernels
 from tegraph_discrete.crosstab import Block, Crosstab
-from tegraph_discrete.symbols import Symbols, joint
+from tegraph_discrete.symbols import Symbols, combined, joint
 
 
 class CodedTerms:
@@ -22,7 +23,8 @@ class CodedTerms:
             _variable([columns[column] for column in members])
             for members in embedding.series.columns
         ]
-        self._nuisance = self.labels(embedding.nuisance.strata)
+        strata = embedding.nuisance.strata
+        self._nuisance = self.labels(strata) if strata.any() else None
         rows = embedding.rows
         self._unbroken = rows[-1] - rows[0] + 1 == len(rows)
 
@@ -37,12 +39,22 @@ class CodedTerms:
             return Symbols(codes[rows[0] - lag : rows[-1] + 1 - lag], size)
         return Symbols(codes[rows - lag], size)
 
-    def joint(self, terms: Terms) -> Symbols:
-        return joint(map(self.term, terms), self.n_samples)
+    def joint(self, terms: Terms, start: Symbols | None = None) -> Symbols:
+        """One code for each combination of `terms` (and of `start`) that occurs."""
+        embedding, terms = self.embedding, np.asarray(terms, dtype=np.intp)
+        gappy = embedding.gappy[embedding.variable(terms)]
+        first = [] if start is None else [start]
+        result = joint(chain(first, map(self.term, terms[gappy])), self.n_samples)
+        n_known = np.count_nonzero(result.codes) if gappy.any() else self.n_samples
+        for term in terms[~gappy]:
+            # Once every sample stands alone, further terms change nothing.
+            if result.size >= n_known:
+                break
+            result = combined(result, self.term(term))
+        return result
 
     def crosstab(self, target: Terms, given: Terms) -> Crosstab:
-        strata = joint([self._nuisance, *map(self.term, given)], self.n_samples)
-        return Crosstab(self.joint(target), strata)
+        return Crosstab(self.joint(target), self.joint(given, self._nuisance))
 
     def block(self, sources: Sequence[Terms] | np.ndarray) -> tuple[Block, np.ndarray]:
         """A block that holds `sources`, and their columns in it."""

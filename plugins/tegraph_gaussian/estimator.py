@@ -62,10 +62,9 @@ class PreparedGaussian(Prepared):
         self.quick = not embedding.gappy.any()
 
     def estimate(self, queries: Sequence[Query]) -> list[Estimates]:
-        answers, exact, model = [], [], None
+        answers, exact = [], []
         for query in queries:
-            model = Model(self.moments, query.target, query.given, like=model)
-            gain = model.gain(query.sources)
+            gain = Model(self.moments, query.target, query.given).gain(query.sources)
             enough = wilks.enough(gain)
             raw, n_samples = gain.nats * enough, gain.n_samples.astype(int)
             answers.append(Estimates(raw, raw - wilks.bias(gain), n_samples, enough))

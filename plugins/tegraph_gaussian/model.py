@@ -7,15 +7,13 @@ import numpy as np
 
 from tegraph.contracts import Terms
 from tegraph_gaussian.moments import Moments
-from tegraph_gaussian.regression import Conditioning, Gain, Regression
+from tegraph_gaussian.regression import Gain, Regression
 
 
 class Model:
     """Answers for sources inside or outside `given`, each on its own complete rows."""
 
-    def __init__(
-        self, moments: Moments, target: Terms, given: Terms, like: "Model | None" = None
-    ) -> None:
+    def __init__(self, moments: Moments, target: Terms, given: Terms) -> None:
         self.moments = moments
         self.rows = moments.embedding.complete_rows(target, given)
         self.whole = len(self.rows) == len(moments.embedding.rows)
@@ -23,20 +21,17 @@ class Model:
         self.given = np.concatenate([moments.fixed, np.sort(moments.positions(given))])
         self._place = np.full(len(moments.gram), -1)
         self._place[self.given] = np.arange(len(self.given))
-        # "Each given all the others" conditions every target on the same columns.
-        self._conditioning: Conditioning | None = None
-        if like and like.whole and self.whole and np.array_equal(like.given, self.given):
-            self._conditioning = like.regression.conditioning
 
     @cached_property
     def regression(self) -> Regression:
         gram, target, given = self.moments.gram, self.target, self.given
-        if not self.whole:
-            from tegraph_gaussian.gaps import complete_gram  # loads numba
+        if self.whole:
+            return Regression(gram, target, given, len(self.rows), self.moments.conditioning(given))
+        from tegraph_gaussian.gaps import complete_gram  # loads numba
 
-            gram = complete_gram(self.moments, np.concatenate([given, target]), self.rows)
-            given, target = np.split(np.arange(len(gram)), [len(given)])
-        return Regression(gram, target, given, len(self.rows), self._conditioning)
+        gram = complete_gram(self.moments, np.concatenate([given, target]), self.rows)
+        given, target = np.split(np.arange(len(gram)), [len(given)])
+        return Regression(gram, target, given, len(self.rows))
 
     def gain(self, sources: Sequence[Terms] | np.ndarray) -> Gain:
         embedding = self.moments.embedding

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from tegraph.contracts import Embedding, Terms
-from tegraph_gaussian.regression import RIDGE, standardised
+from tegraph_gaussian.regression import RIDGE, Conditioning, standardised
 
 
 class Moments:
@@ -35,10 +35,18 @@ class Moments:
         self._lags = np.array(embedding.lags)
         self._starts = np.zeros(embedding.lags[-1] + 1, dtype=np.intp)
         self._starts[self._lags] = np.arange(len(self._lags)) * self.width
-        self._widths = np.array([len(columns) for columns in self._columns])
         firsts = np.array([columns[0] for columns in self._columns])
         self._first_positions = (self._starts[:, None] + firsts).ravel()
-        self._scalar = bool((self._widths == 1).all())
+        self._scalar = all(len(columns) == 1 for columns in self._columns)
+        self._last_conditioning: tuple[bytes, Conditioning] | None = None
+
+    def conditioning(self, positions: np.ndarray) -> Conditioning:
+        """The last one is kept, since "each given all the others" asks for it with every target."""
+        key, last = positions.tobytes(), self._last_conditioning
+        if last is None or last[0] != key:
+            last = key, Conditioning(self.gram[positions[:, None], positions])
+            self._last_conditioning = last
+        return last[1]
 
     def positions(self, terms: Terms) -> np.ndarray:
         """Where the columns of `terms` are in `gram`."""
