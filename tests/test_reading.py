@@ -99,6 +99,7 @@ def test_options_settle_what_the_file_cannot(read):
 def test_a_table_without_names_keeps_its_first_row(read):
     series = read("0.5,2\n1.5,3\n")
     assert (series.names, len(series)) == ([0, 1], 2)
+    assert read("0.5,2\n1.5,3\n", time=0).names == [1]
 
 
 def test_numbers_can_be_names(read):

@@ -114,6 +114,16 @@ def test_few_sparse_taxa_get_a_parent():
     assert within_three_errors(sum(g.edges.target.nunique() for g in graphs), n_targets, 0.05)
 
 
+@ignore_warnings
+@pytest.mark.parametrize("pruner", ["greedy", ["greedy", "conditional"], "conditional"])
+def test_two_chance_parents_do_not_vouch_for_each_other(pruner):
+    """Given the other, one has a p-value near 1e-5, though neither entered below 1e-3."""
+    data = tg.simulate.sparse_taxa(seed=39).data
+    edges = tg.discover(data, pruner=pruner, targets=286).edges
+    assert len(edges) == 2
+    assert edges.pvalue.min() > 1e-3
+
+
 def test_qvalues_count_each_target_and_each_further_link():
     selections = [
         Selection(0, [Link(1, (1,), 0.001), Link(2, (1,), 0.04)]),

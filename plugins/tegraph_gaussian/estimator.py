@@ -80,6 +80,11 @@ class PreparedGaussian(Prepared):
     def search(self, target: Terms, given: Terms, rng: np.random.Generator) -> Search:
         return GaussianSearch(self, target, given, rng)
 
+    def local(self, source: Terms, target: Terms, given: Terms) -> np.ndarray:
+        # An unbounded estimate stops at a floor that depends on how its columns were scaled.
+        local = super().local(source, target, given)
+        return local - local.mean() + Model(self.moments, target, given).gain([source]).nats[0]
+
     def load(self, target: Terms, given: Terms) -> float:
         n_samples = len(self.embedding.complete_rows(target, given))
         return _SAMPLES_PER_COLUMN * self.fewest_samples(target, given) / max(n_samples, 1)

@@ -21,7 +21,8 @@ class Greedy(Pruner):
         known = dict(list(entry_pvalues.items())[-1:]) if terms == list(entry_pvalues) else {}
         pvalues = _confirm(search, terms, known, task)
         history = tuple(sorted(int(task.embedding.lag(term)) for term in past))
-        return Selection(task.target, task.links(pvalues), history)
+        links = task.links(pvalues, min(entry_pvalues.values(), default=0))
+        return Selection(task.target, links, history)
 
 
 def forward(

@@ -5,6 +5,11 @@ import numpy as np
 from tegraph.contracts import Pruner, Search, Selection, Task
 from tegraph_pruners.greedy import forward
 
+_TOO_MANY_CONDITIONS = (
+    "The samples cannot carry conditioning on every candidate, so each link was tested given "
+    "those that a forward search chose"
+)
+
 
 class Pairwise(Pruner):
     """Tests each term given only the target's own past, and so keeps indirect links too."""
@@ -19,16 +24,15 @@ class Conditional(Pruner):
 
     def select(self, task: Task) -> Selection:
         search = task.search([*task.past, *task.candidates])
-        terms, doubt = task.candidates, ""
         screened = len(task.candidates) < len(task.family)
-        if not screened and task.prepared.load(search.target, search.given) > 1:
-            search = task.search(task.past)
-            terms = np.array(list(forward(search, terms, task.family, task.level)), dtype=np.intp)
-            doubt = (
-                "The samples cannot carry conditioning on every candidate, so each link was "
-                "tested given those that a forward search chose"
-            )
-        return Selection(task.target, task.links(_significant(search, terms, task)), doubt=doubt)
+        if screened or task.prepared.load(search.target, search.given) <= 1:
+            return Selection(task.target, task.links(_significant(search, task.candidates, task)))
+
+        search = task.search(task.past)
+        entry_pvalues = forward(search, task.candidates, task.family, task.level)
+        pvalues = _significant(search, np.array(list(entry_pvalues), dtype=np.intp), task)
+        links = task.links(pvalues, min(entry_pvalues.values(), default=0))
+        return Selection(task.target, links, doubt=_TOO_MANY_CONDITIONS)
 
 
 def _significant(search: Search, terms: np.ndarray, task: Task) -> dict[int, float]:

@@ -69,14 +69,17 @@ def prune_network(
         tasks = []
         for target, sources in sources_by_target.items():
             family = candidates = embedding.terms(sources, analysis.lags)
-            past = embedding.terms(target, analysis.history)
+            past, screened_at = embedding.terms(target, analysis.history), 0.0
             if before := results.get(target):
                 kept = link_terms(embedding, before.selection.links)
                 past, candidates = before.past, np.concatenate([NO_TERMS, *kept])
+                if len(candidates) > 1:
+                    screened_at = min(link.pvalue for link in before.selection.links)
             fixed = embedding.terms([other for other in given if other != target], analysis.lags)
             prepared = analysis.prepared([target], pruner.estimator)
             seed = (analysis.seed, stage, target)
-            tasks.append(Task(prepared, target, past, fixed, candidates, family, level, seed))
+            terms = past, fixed, candidates, family
+            tasks.append(Task(prepared, target, *terms, level, seed, screened_at))
         results = _run_stage(embedding, pruner, tasks, n_jobs, progress)
     return list(results.values())
 

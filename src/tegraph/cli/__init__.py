@@ -24,6 +24,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
             sys.exit(app(arguments, prog_name="tegraph", standalone_mode=False) or 0)
         except TegraphError as error:
             message = _as_flags(str(error))
+        except MemoryError:
+            message = "there is not enough memory; use fewer variables or lags"
         except OSError as error:
             message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
         except Exception as error:

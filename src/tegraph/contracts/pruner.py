@@ -10,7 +10,7 @@ from tegraph.contracts.component import Component
 from tegraph.contracts.embedding import Embedding, Terms
 from tegraph.contracts.estimator import Prepared
 from tegraph.contracts.search import Search
-from tegraph.contracts.significance import Level
+from tegraph.contracts.significance import Level, sidak
 
 
 @dataclass(frozen=True)
@@ -58,6 +58,8 @@ class Task:
         The terms that p-values allow for: the candidates, and those an earlier pruner removed.
     seed : tuple of int
         This task's own stream of random numbers.
+    screened_at : float
+        The best p-value with which an earlier pruner kept several candidates, or else 0.
     """
 
     prepared: Prepared
@@ -68,6 +70,7 @@ class Task:
     family: np.ndarray
     level: Level
     seed: tuple[int, ...]
+    screened_at: float = 0.0
 
     @property
     def embedding(self) -> Embedding:
@@ -79,8 +82,15 @@ class Task:
         rng = np.random.default_rng(self.seed)
         return self.prepared.search(present, [*self.given, *terms], rng)
 
-    def links(self, pvalues: dict[int, float]) -> list[Link]:
-        """Join terms into a link for each source, with the p-value of its best term."""
+    def links(self, pvalues: dict[int, float], entered_at: float = 0.0) -> list[Link]:
+        """Join terms into a link for each source, with the p-value of its best term.
+
+        Terms that were chosen together by chance flatter each other when each is tested given
+        the rest. So a p-value below the best with which any term was chosen (`entered_at`, or
+        `screened_at`) pays for one more search over the family.
+        """
+        chosen_at, n_terms = max(entered_at, self.screened_at), len(self.family)
+        pvalues = {t: max(p, min(chosen_at, sidak(p, n_terms))) for t, p in pvalues.items()}
         by_source: dict[int, list[int]] = {}
         for term in sorted(pvalues):
             by_source.setdefault(int(self.embedding.variable(term)), []).append(int(term))

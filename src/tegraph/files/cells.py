@@ -55,7 +55,7 @@ def as_times(column: pd.Series, decimal: str, date_format: str | None) -> pd.Ser
         times = as_dates(column.astype(str), date_format)
     unread = times.isna() | times.isin([np.inf, -np.inf] if times.dtype.kind == "f" else [])
     refuse(
-        column, unread, "which is no number or date like the rest; correct it, or pass date_format="
+        column, unread, "which is no time like the rest; correct it, or set time= or date_format="
     )
     return times
 

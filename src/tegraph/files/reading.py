@@ -73,7 +73,7 @@ def read(
         frame = frame.dropna(how="all")
     if frame.empty:
         raise InputError(f"{path} has no rows of data; check that it was saved whole")
-    if time is not False and time == trial:
+    if time is not False and trial is not False and time == trial:
         raise InputError(f"{time!r} cannot be both time and trial; name two columns")
 
     index = _row_index(frame, time, trial, layout.decimal, date_format)
