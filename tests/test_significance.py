@@ -124,6 +124,16 @@ def test_two_chance_parents_do_not_vouch_for_each_other(pruner):
     assert edges.pvalue.min() > 1e-3
 
 
+@pytest.mark.parametrize("coupling", [0, 0.1, 0.5])
+def test_intervals_cover_weak_and_strong_links(coupling):
+    misses = 0
+    for seed in range(300):
+        system = tg.simulate.linear_gaussian(500, coupling=coupling, seed=seed)
+        low, high = tg.transfer_entropy(system.data, "X", "Y").interval
+        misses += not low <= system.out_te["X"] <= high
+    assert within_three_errors(misses, 300, 0.05)
+
+
 def test_qvalues_count_each_target_and_each_further_link():
     selections = [
         Selection(0, [Link(1, (1,), 0.001), Link(2, (1,), 0.04)]),

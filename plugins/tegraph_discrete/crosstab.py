@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tegraph_discrete import kernels
-from tegraph_discrete.symbols import Symbols, joint
+from tegraph_discrete.symbols import Symbols, combined, joint
 
 
 class Block(NamedTuple):
@@ -43,12 +43,11 @@ class Entropies(NamedTuple):
 class Crosstab:
     def __init__(self, target: Symbols, strata: Symbols) -> None:
         self.strata = strata
-        self.cells = joint([strata, target], len(strata.codes))
+        self.cells = combined(strata, target)
         self.order, self.bounds = kernels.group(*self.cells)
-        stratum_of_cell = strata.codes[self.order[self.bounds[:-1]]]
-        self.first_cells = np.flatnonzero(np.diff(stratum_of_cell, prepend=0, append=0))
-        if not len(self.order):
-            self.first_cells = np.zeros(1, dtype=np.intp)
+        # Cells are numbered stratum by stratum; the ends are closed by codes that none has.
+        of_cell = np.concatenate([[0], strata.codes[self.order[self.bounds[:-1]]], [-1]])
+        self.first_cells = np.flatnonzero(of_cell[1:] != of_cell[:-1])
         self.stratum_bounds = self.bounds[self.first_cells]
 
     def entropy_given_strata(self, block: Block, table: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from tegraph.contracts import NO_TERMS, Level, Query, Search, Terms, sequential_pvalue, sidak
-from tegraph_discrete.crosstab import Block, Crosstab
+from tegraph_discrete.crosstab import Crosstab
 from tegraph_discrete.scan import Scan
 
 if TYPE_CHECKING:
@@ -24,35 +24,39 @@ class DiscreteSearch(Search):
     ) -> None:
         super().__init__(prepared, target, given, rng)
         self._crosstabs: dict[frozenset[int], Crosstab] = {}
-        self._last_scan: Scan | None = None
+        self._scored: list[tuple[Scan, np.ndarray, np.ndarray]] = []
         blocks = self.embedding.surrogates.blocks
         self._blocks = None if blocks is None else prepared.coded.labels(blocks)
 
     def scores(self, terms: np.ndarray) -> np.ndarray:
-        scores = np.empty(len(terms))
+        scores, self._scored = np.empty(len(terms)), []
         query = Query(terms[:, None], self.target, self.given)
         for crosstab, block, places, columns in self.prepared.coded.meetings(query, self._crosstab):
-            scores[places] = self._scan(crosstab, block).scores[columns]
+            scan = Scan(crosstab, block, self.prepared.entropies.plain)
+            scores[places] = scan.scores[columns]
+            self._scored.append((scan, terms[places], columns))
         return scores
 
     def test(self, terms: Terms, level: Level, family: np.ndarray = NO_TERMS) -> float:
         given = self.others(terms)
-        rivals = self.open_members(family, given)
-        block, columns = self.prepared.coded.block(rivals[:, None] if len(family) else [terms])
-        own = columns[(rivals == terms[0]).argmax()] if len(family) else 0
-        scan = self._scan(self._crosstab(self.target, given), block)
+        scan, own = self._scan_with(terms, self._crosstab(self.target, given))
         score, n_family = scan.scores[own], max(len(family), 1)
         if score == -math.inf:
             return 1.0
-
         # The level is shared out evenly: sources with ample counts take theirs analytically,
         # and the thin ones take theirs together, by the maximum over permutations.
-        if self._blocks is None:
-            if scan.ample[own]:
-                return sidak(scan.analytic_pvalue(own), n_family)
-            bound = sidak(math.exp(-max(score, 0) / 2), n_family)
-            if score > _OVERWHELMING_SCORE and bound < level.floor:
-                return bound
+        analytic = self._blocks is None
+        if analytic and scan.ample[own]:
+            return sidak(scan.analytic_pvalue(own), n_family)
+        bound = sidak(math.exp(-max(score, 0) / 2), n_family)
+        if analytic and score > _OVERWHELMING_SCORE and bound < level.floor:
+            return bound
+
+        rivals = self.open_members(family, given)
+        block, columns = self.prepared.coded.block(rivals[:, None] if len(family) else [terms])
+        if block is not scan.block:
+            scan = Scan(scan.crosstab, block, scan.nlogn)
+        if analytic:
             columns = columns[~scan.ample[columns]]
         n_tests, pvalue = n_family / len(columns), 0.0
         for draw in scan.nulls(columns, self._blocks, self.rng):
@@ -70,8 +74,10 @@ class DiscreteSearch(Search):
             self._crosstabs[key] = self.prepared.coded.crosstab(target, given)
         return self._crosstabs[key]
 
-    def _scan(self, crosstab: Crosstab, block: Block) -> Scan:
-        last = self._last_scan
-        if last is None or last.crosstab is not crosstab or last.block is not block:
-            last = self._last_scan = Scan(crosstab, block, self.prepared.entropies.plain)
-        return last
+    def _scan_with(self, terms: Terms, crosstab: Crosstab) -> tuple[Scan, int]:
+        """A scan that has `terms` as a column: the one that scored them, if it still holds."""
+        for scan, scored, columns in self._scored if len(terms) == 1 else ():
+            if scan.crosstab is crosstab and (same := scored == terms[0]).any():
+                return scan, columns[same.argmax()]
+        block, _ = self.prepared.coded.block([terms])
+        return Scan(crosstab, block, self.prepared.entropies.plain), 0

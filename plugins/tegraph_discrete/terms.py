@@ -64,7 +64,10 @@ class CodedTerms:
         if many and isinstance(sources, np.ndarray) and sources.shape[1] == 1:
             block, column_of_term = self._every_term
             return block, column_of_term[sources[:, 0]]
-        return Block.of([self.joint(terms) for terms in sources]), np.arange(len(sources))
+        symbols = [
+            self.term(terms[0]) if len(terms) == 1 else self.joint(terms) for terms in sources
+        ]
+        return Block.of(symbols), np.arange(len(sources))
 
     def meetings(
         self, query: Query, crosstab: Callable[[Terms, Terms], Crosstab] | None = None

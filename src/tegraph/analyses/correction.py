@@ -17,6 +17,7 @@ def link_qvalues(selections: Sequence[Selection]) -> dict[tuple[int, int], float
     pvalues = {(link.source, s.target): link.pvalue for s in selections for link in s.links}
     n_tests = sum(max(len(selection.links), 1) for selection in selections)
     ranked = sorted(pvalues, key=pvalues.__getitem__)
-    scaled = np.array([pvalues[pair] for pair in ranked]) * n_tests / np.arange(1, len(ranked) + 1)
+    ranks = np.arange(1, len(ranked) + 1)
+    scaled = np.array([pvalues[pair] for pair in ranked]) * (n_tests / ranks)
     qvalues = np.minimum.accumulate(np.minimum(scaled, 1)[::-1])[::-1]
     return dict(zip(ranked, qvalues.tolist(), strict=True))

@@ -64,8 +64,11 @@ class TransferEntropy:
         from scipy.special import stdtrit
 
         error, dof = self._prepared.standard_error(*self._roles)
-        margin = float(stdtrit(dof, 0.975)) * error * self._per_nat
-        return max(self.value - margin, 0.0), self.value + margin
+        quantile = float(stdtrit(dof, 0.975))
+        margin = quantile * error * self._per_nat
+        # Near 0 it is the square root of TE that is normal, so the upper end reaches further.
+        skew = quantile**2 / (2 * self.n_samples) * self._per_nat
+        return max(self.value - margin, 0.0), self.value + margin + skew
 
     @cached_property
     def local(self) -> pd.Series:

@@ -89,7 +89,7 @@ def write_graphml(graph: "nx.DiGraph", path: str | PathLike, nodes: pd.DataFrame
         for key, value in graph.graph.items()
     }
     with replacing(path) as file:
-        nx.write_graphml(graph, file, named_key_ids=True)
+        nx.write_graphml(graph, file)
 
 
 def _spaced(lags: tuple[int, ...]) -> str:
