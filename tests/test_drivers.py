@@ -77,6 +77,11 @@ def test_a_graphs_given_variables_stay_given():
     assert tg.key_drivers(data, given="z").out_te["x"] == pytest.approx(0.347, abs=0.04)
 
 
+def test_the_table_records_the_search_even_if_it_found_nothing():
+    settings = tg.key_drivers(pair(), min_te=9, alpha=0.01).attrs["settings"]
+    assert (settings["estimator"], settings["alpha"]) == ("gaussian", 0.01)
+
+
 def test_an_empty_graph_gives_zeros():
     table = tg.key_drivers(pair(), graph=nx.DiGraph())
     assert table.shape == (2, 9)

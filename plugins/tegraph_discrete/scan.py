@@ -12,6 +12,8 @@ from tegraph_discrete.symbols import Symbols, joint
 
 # Cochran's rule: chi-square holds if at most a fifth of the cells expect fewer than 5 samples.
 _MOST_THIN_CELLS = 0.2
+# Small counts raise the far tail by more than they raise the mean.
+_TAIL_MARGIN = 1.5
 _FEWEST_EXCURSIONS = 12
 _UNIFORMS_AT_ONCE = 2**20
 
@@ -33,9 +35,9 @@ class Scan:
         return (self._thin <= _MOST_THIN_CELLS * self._cells) & (self.dof > 0)
 
     def analytic_pvalue(self, column: int) -> float:
-        """The chi-square tail, with Bartlett's correction to the exact mean."""
+        """The chi-square tail, with Bartlett's correction from the exact mean."""
         shape = self.dof[column] / 2
-        scale = max(1, self.means[column] / shape)
+        scale = 1 + _TAIL_MARGIN * max(self.means[column] / shape - 1, 0)
         return float(gammaincc(shape, max(self.statistics[column], 0) / scale))
 
     def nulls(

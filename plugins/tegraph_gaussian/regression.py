@@ -9,6 +9,7 @@ import numpy as np
 # factorisation, and a variance below the floor is nothing but that ridge and rounding.
 RIDGE = 1e-12
 FLOOR = 1e-10
+_CLEAR = 1e-6
 
 
 class Gain(NamedTuple):
@@ -102,6 +103,8 @@ def _quadratic_form(
     """``vectors.T @ inv(matrix) @ vectors`` over the eigenvalues in range, and their number."""
     if matrix.shape[1] == 1:
         values = matrix[:, 0]
+    elif (factor := _clear_factor(matrix)) is not None and matrix.max() < 1 / _CLEAR:
+        values, vectors = np.ones(matrix.shape[:2]), np.linalg.solve(factor, vectors)
     else:
         values, axes = np.linalg.eigh(matrix)
         vectors = axes.swapaxes(1, 2) @ vectors
@@ -129,8 +132,21 @@ def _gain(
 
 
 def _variances(covariances: np.ndarray) -> np.ndarray:
-    scalar = covariances.shape[1] == 1
-    return np.maximum(covariances[:, 0] if scalar else np.linalg.eigvalsh(covariances), FLOOR)
+    """Variances along independent directions, whose product is the determinant."""
+    if covariances.shape[1] == 1:
+        return np.maximum(covariances[:, 0], FLOOR)
+    if (factor := _clear_factor(covariances)) is not None:
+        return factor.diagonal(axis1=1, axis2=2) ** 2
+    return np.maximum(np.linalg.eigvalsh(covariances), FLOOR)
+
+
+def _clear_factor(matrices: np.ndarray) -> np.ndarray | None:
+    """Cholesky factors, which cost a tenth of eigenvalues, unless a rank is in doubt."""
+    try:
+        factor = np.linalg.cholesky(matrices)
+    except np.linalg.LinAlgError:
+        return None
+    return factor if factor.diagonal(axis1=1, axis2=2).min() ** 2 > _CLEAR else None
 
 
 def standardised(values: np.ndarray) -> np.ndarray:

@@ -83,8 +83,16 @@ def key_drivers(
         index=name_index(series.names, "variable"),
     )
     table = table[_COLUMNS].sort_values("out_te", ascending=False, kind="stable")
-    table.attrs = {"settings": analysis.settings() | {"prune": prune}, "notes": analysis.notes()}
+    table.attrs = _record(analysis, graph, prune)
     return table
+
+
+def _record(analysis: Analysis, graph: CausalGraph | None, prune: bool) -> dict[str, Any]:
+    """The settings and notes, with the graph's wherever it alone has something to say."""
+    inherited, own = graph.settings if graph else {}, analysis.settings() | {"prune": prune}
+    settings = own | {key: inherited[key] for key in inherited if own.get(key) in (None, "", [])}
+    notes = dict.fromkeys([*analysis.notes(), *(graph.notes if graph else ())])
+    return {"settings": settings, "notes": tuple(notes)}
 
 
 def _as_in_graph(graph: CausalGraph, options: dict[str, Any]) -> dict[str, Any]:

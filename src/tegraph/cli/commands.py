@@ -46,6 +46,8 @@ def drivers(
         found, search = tg.discover(series, **shared, **search), {}
     table = tg.key_drivers(series, graph=found, prune=prune, **shared, **search)
     output.report_table(series, table, paths, index=True, top=top, graph=found)
+    if prune and (n_idle := (table.out_degree == 0).sum()) > len(table) / 2:
+        output.say(f"{n_idle} variables drive no link, so they tie at 0 and keep the file's order.")
 
 
 @app.command()

@@ -1,0 +1,31 @@
+import re
+import runpy
+import sys
+from pathlib import Path
+
+import pytest
+from support import ignore_warnings
+
+ROOT = Path(__file__).parents[1]
+PAGES = [
+    page
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+    if "```python" in page.read_text("utf-8")
+]
+
+
+@ignore_warnings
+@pytest.mark.parametrize("page", sorted(PAGES), ids=lambda page: page.name)
+def test_the_code_in_the_docs_runs(page, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    exec("\n".join(re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL)), {})
+    assert capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("example", "expected"), [("quickstart.py", "recall 1.00"), ("own_estimator.py", "1 links")]
+)
+def test_the_examples_run(example, expected, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", [example])
+    runpy.run_path(str(ROOT / "examples" / example), run_name="__main__")
+    assert expected in capsys.readouterr().out
