@@ -75,6 +75,8 @@ def test_a_graphs_given_variables_stay_given():
     x, z, noise = np.random.default_rng(0).normal(size=(3, 3000))
     data = {"x": x + z, "z": z, "y": delayed(x + 3 * z) + noise}
     assert tg.key_drivers(data, given="z").out_te["x"] == pytest.approx(0.347, abs=0.04)
+    unpruned = tg.key_drivers(data, graph=tg.discover(data, given="z"), prune=False)
+    assert unpruned.in_te["y"] == pytest.approx(0.347, abs=0.04)
 
 
 def test_the_table_records_the_search_even_if_it_found_nothing():

@@ -104,6 +104,7 @@ def test_a_table_without_names_keeps_its_first_row(read):
 
 def test_numbers_can_be_names(read):
     assert read("day,101,205\n1,4,5\n2,6,7\n").names == ["101", "205"]
+    assert read("16S_a,5HT\n4,5\n6,7\n").names == ["16S_a", "5HT"]
     assert read("0,1,2\n4,5,6\n").names == ["0", "1", "2"]
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tegraph.analyses.analysis import Analysis, Lags, Reach, check_targets_exist, overloaded
+from tegraph.analyses.candidates import sources_by_target
 from tegraph.analyses.choice import EstimatorChoice
 from tegraph.analyses.discovery import discover
 from tegraph.contracts import Prepared, Query, Terms, TimeSeries
@@ -117,12 +118,17 @@ class _Neighbours:
         self.parents: dict[int, dict[int, Any]] = {}
         if graph is None or not prune:
             varying = analysis.varying()
-            for target in varying if len(varying) > 1 else ():
-                self.parents[target] = {v: analysis.lags for v in varying if v != target}
+            sources = [variable for variable in varying if variable not in self.given]
+            for target, others in sources_by_target(series, sources, varying).items():
+                self.parents[target] = dict.fromkeys(others.tolist(), analysis.lags)
             return
         if graph.settings.get("history") == len(analysis.history):
             self.histories = {series.index(name): lags for name, lags in graph.histories.items()}
         for source, target, lags in graph.edges[["source", "target", "lags"]].to_numpy():
+            if series.index(source) in self.given:
+                raise InputError(
+                    f"the graph has {source!r} both as given and as a source; drop one"
+                )
             # Lags that the caller rules out, or a graph that has none, leave the caller's lags.
             kept = [lag for lag in lags if lag in analysis.lags] or analysis.lags
             self.parents.setdefault(series.index(target), {})[series.index(source)] = kept

@@ -13,7 +13,7 @@ WHITESPACE = r"\s+"
 _SEPARATORS = ("\t", ";", "|", ",")
 _LINES_SAMPLED = 200
 _CHARACTERS_SAMPLED = 2**18
-_STARTS_AS_A_NUMBER = re.compile(r"[-+−]?[.,]?\d|nan$|na$", re.IGNORECASE)
+_NUMBER_OR_TIME = re.compile(r"[-+−]?[.,]?\d[-+\d\s.,:/etz]*|nan?", re.IGNORECASE)
 _MARKED_NUMBER = re.compile(r"[-+−]?[\d\s.,]*([.,])\d+([eE][-+]?\d+)?")
 _MAYBE_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
 
@@ -61,6 +61,7 @@ def find_layout(
     width = _usual_width(rows[start:])[0] if any(map(any, rows[start:])) else width
     if names and len(names) == width - 1 and any(row[-1] for row in rows[start:] if row):
         names = ["", *names]  # R writes no name above its row labels
+        notes.append("The header is one name short, so the first column is taken as unnamed.")
     if decimal is None:
         decimal = _find_decimal((cell for row in rows[start:] for cell in row), separator)
     check_choice("decimal", decimal, (".", ","))
@@ -102,7 +103,7 @@ def _find_first_line(rows: list[list[str]], width: int) -> tuple[int, bool]:
     """The table's first line, and whether it holds names."""
 
     def numeric(row: list[str]) -> list[bool]:
-        return [bool(_STARTS_AS_A_NUMBER.match(cell)) for cell in row]
+        return [bool(_NUMBER_OR_TIME.fullmatch(cell)) for cell in row]
 
     def is_data(row: list[str]) -> bool:
         return len(row) >= width and sum(numeric(row)) > sum(map(bool, row)) / 2

@@ -143,7 +143,9 @@ def _row_index(
 
 def _variables(frame: pd.DataFrame, decimal: str, notes: list[str]) -> pd.DataFrame:
     """The columns as numbers or labels, without those that only number the rows."""
-    frame = frame.drop(columns="", errors="ignore")
+    if "" in frame:
+        notes.append("Left out, as row labels: the unnamed first column.")
+        frame = frame.drop(columns="")
     plain = frame.select_dtypes("number")
     doubtful = {*frame.columns.difference(plain.columns), *plain.columns[np.isinf(plain).any()]}
     for name in [name for name in frame if name in doubtful]:
