@@ -27,9 +27,9 @@ class Task(NamedTuple):
     def simulate(self, seed):
         return getattr(tg.simulate, self.system)(*self.size, seed=seed)
 
-    def discover(self, values, **options):
+    def discover(self, values):
         reach = {"max_lag": self.max_lag, "history": self.max_lag}
-        return tg.discover(values, estimator=self.estimator, progress=False, **reach, **options)
+        return tg.discover(values, estimator=self.estimator, progress=False, **reach)
 
 
 TASKS = {

@@ -8,7 +8,7 @@ from scipy.special import gammaincc
 
 from tegraph_discrete import kernels
 from tegraph_discrete.crosstab import Block, Crosstab
-from tegraph_discrete.symbols import Symbols, joint
+from tegraph_discrete.symbols import Symbols, combined
 
 # Cochran's rule: chi-square holds if at most a fifth of the cells expect fewer than 5 samples.
 _MOST_THIN_CELLS = 0.2
@@ -54,7 +54,7 @@ class Scan:
         order, strata = crosstab.order, crosstab.strata
         places, pools = np.arange(len(order), dtype=np.uint32), crosstab.stratum_bounds
         if blocks is not None:
-            pool = joint([strata, blocks], len(blocks.codes))
+            pool = combined(strata, blocks)
             places, pools = kernels.group(pool.codes[order], pool.size)
         table = order.copy(), crosstab.bounds, self.nlogn, self._unconditioned, self.means
         within = kernels.maxima_within_pools, *self.block, columns, *table, places, pools

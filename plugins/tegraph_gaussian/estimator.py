@@ -24,8 +24,6 @@ from tegraph_gaussian.model import Model
 from tegraph_gaussian.moments import Moments
 from tegraph_gaussian.regression import FLOOR, RIDGE, Gain, Regression, standardised
 
-_SAMPLES_PER_COLUMN = 2
-
 
 @dataclass(frozen=True)
 class Gaussian(Estimator):
@@ -56,6 +54,8 @@ class Gaussian(Estimator):
 
 
 class PreparedGaussian(Prepared):
+    samples_per_column = 2
+
     def __init__(self, estimator: Estimator, embedding: Embedding) -> None:
         super().__init__(estimator, embedding)
         self.moments = Moments(embedding)
@@ -84,10 +84,6 @@ class PreparedGaussian(Prepared):
         # An unbounded estimate stops at a floor that depends on how its columns were scaled.
         local = super().local(source, target, given)
         return local - local.mean() + Model(self.moments, target, given).gain([source]).nats[0]
-
-    def load(self, target: Terms, given: Terms) -> float:
-        n_samples = len(self.embedding.complete_rows(target, given))
-        return _SAMPLES_PER_COLUMN * self.fewest_samples(target, given) / max(n_samples, 1)
 
     def fewest_samples(self, *roles: Terms) -> int:
         return len(self.moments.fixed) + 1 + sum(len(self.moments.positions(r)) for r in roles)

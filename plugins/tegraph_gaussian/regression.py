@@ -103,7 +103,7 @@ def _quadratic_form(
     """``vectors.T @ inv(matrix) @ vectors`` over the eigenvalues in range, and their number."""
     if matrix.shape[1] == 1:
         values = matrix[:, 0]
-    elif (factor := _clear_factor(matrix)) is not None and matrix.max() < 1 / _CLEAR:
+    elif matrix.max() < 1 / _CLEAR and (factor := _clear_factor(matrix)) is not None:
         values, vectors = np.ones(matrix.shape[:2]), np.linalg.solve(factor, vectors)
     else:
         values, axes = np.linalg.eigh(matrix)

@@ -4,12 +4,14 @@ None has a default of its own: one that is not given is not passed on, and the l
 """
 
 import inspect
+import json
 from collections.abc import Callable, Hashable, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+import tegraph as tg
 from tegraph.errors import InputError
 
 File = Annotated[Path, typer.Argument(help="A table with a row for each time.", show_default=False)]
@@ -82,8 +84,6 @@ def for_analysis(
     typed: dict[str, Any], names: Sequence[Hashable], *groups: Group
 ) -> dict[str, Any]:
     """The typed options of `groups`, as the library takes them."""
-    import tegraph as tg
-
     parsers: dict[str, Callable] = {
         "estimator": lambda text: text if text == "auto" else _plugin(tg.estimator, text),
         "pruner": lambda texts: [_plugin(tg.pruner, text) for text in texts],
@@ -115,8 +115,6 @@ def _plugin(make: Callable, text: str) -> Any:
 
 
 def _literal(text: str) -> Any:
-    import json
-
     try:
         return json.loads(text)
     except ValueError:

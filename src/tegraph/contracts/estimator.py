@@ -13,7 +13,6 @@ from tegraph.contracts.search import Search
 from tegraph.errors import PluginError
 
 _INTERVAL_BLOCKS = 20
-_SAMPLES_PER_COLUMN = 5
 
 
 class Estimator(Component, ABC):
@@ -56,6 +55,8 @@ class Prepared:
 
     #: Whether a search is so short that threads would only queue for the interpreter.
     quick = False
+    #: How many samples each column needs for `load` to stay at 1.
+    samples_per_column = 5
 
     def __init__(self, estimator: Estimator, embedding: Embedding) -> None:
         self.estimator = estimator
@@ -91,7 +92,7 @@ class Prepared:
     def load(self, target: Terms, given: Terms) -> float:
         """How hard conditioning on `given` presses on the samples; above 1 is too hard."""
         n_samples = len(self.embedding.complete_rows(target, given))
-        return _SAMPLES_PER_COLUMN * self.fewest_samples(target, given) / max(n_samples, 1)
+        return self.samples_per_column * self.fewest_samples(target, given) / max(n_samples, 1)
 
     def local(self, source: Terms, target: Terms, given: Terms) -> np.ndarray:
         """A value for each complete row, or NotImplementedError."""

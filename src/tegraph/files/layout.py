@@ -132,18 +132,17 @@ def _find_first_line(rows: list[list[str]], width: int) -> tuple[int, bool]:
 
 
 def _find_decimal(cells: Iterable[str], separator: str) -> str:
-    proofs: dict[str, str] = {}
     doubtful = None
     for cell in cells:
         if not (match := _MARKED_NUMBER.fullmatch(cell)) or cell.count(match[1]) > 1:
             continue
         if not _MAYBE_THOUSANDS.fullmatch(cell):
-            proofs.setdefault(match[1], cell)
-        elif match[1] == "," or separator == ";":
+            return match[1]
+        if match[1] == "," or separator == ";":
             doubtful = cell
-    if not proofs and doubtful:
+    if doubtful:
         raise InputError(
             f"the mark in {doubtful!r} could be decimal or for thousands; "
             "say which mark is decimal, with decimal='.' or decimal=','"
         )
-    return next(iter(proofs), ".")
+    return "."
