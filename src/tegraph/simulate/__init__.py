@@ -1,6 +1,7 @@
 """Systems with known answers. Each function returns a `System`, which its seed fixes."""
 
 from tegraph.simulate.networks import ising, logistic, var
+from tegraph.simulate.neural import input_driven, spiking_regions
 from tegraph.simulate.nulls import NULLS, null
 from tegraph.simulate.small import isxr, joint_process, linear_gaussian, sr
 from tegraph.simulate.system import System
@@ -9,6 +10,7 @@ from tegraph.simulate.taxa import planted_driver, sparse_taxa
 __all__ = [
     "NULLS",
     "System",
+    "input_driven",
     "ising",
     "isxr",
     "joint_process",
@@ -17,6 +19,7 @@ __all__ = [
     "null",
     "planted_driver",
     "sparse_taxa",
+    "spiking_regions",
     "sr",
     "var",
 ]

@@ -31,41 +31,62 @@ def isxr(n_steps: int = 300, *, n_bystanders: int = 0, seed: int = 0) -> System:
     return _bit_system(variables, [("I", "X"), ("S", "X"), ("I", "R")], n_bystanders, rng)
 
 
-def linear_gaussian(n_steps: int = 10_000, *, coupling: float = 0.5, seed: int = 0) -> System:
+def linear_gaussian(
+    n_steps: int = 10_000,
+    *,
+    coupling: float = 0.5,
+    n_copies: int = 1,
+    n_noise: int = 0,
+    seed: int = 0,
+) -> System:
     """Two AR(1) processes, with X driving Y.
+
+    X and Y each have a column for every independent copy, then `n_noise` of white noise.
 
     >>> round(linear_gaussian(100).out_te["X"], 4)
     0.1276
     """
-    rng = generator(seed, n_steps=n_steps)
+    rng = generator(seed, n_steps=n_steps, n_copies=n_copies)
     x_memory, y_memory, variance = 0.4, 0.8, 0.2
-    x_noise, y_noise = rng.normal(scale=variance**0.5, size=(2, BURN_IN + n_steps))
+    x_noise, y_noise = rng.normal(scale=variance**0.5, size=(2, BURN_IN + n_steps, n_copies))
     x = autoregressive(x_noise, x_memory)
-    y = autoregressive(y_noise + coupling * np.r_[0, x[:-1]], y_memory)
+    y_noise[1:] += coupling * x[:-1]
+    y = autoregressive(y_noise, y_memory)
 
     var_x = variance / (1 - x_memory**2)
     cov = x_memory * coupling * var_x / (1 - x_memory * y_memory)
     var_y = (variance + coupling**2 * var_x + 2 * y_memory * coupling * cov) / (1 - y_memory**2)
     te = math.log1p(coupling**2 * (var_x - cov**2 / var_y) / variance) / 2
-    return _pair(x[BURN_IN:], y[BURN_IN:], te)
+    return _stacked_pair(x[BURN_IN:], y[BURN_IN:], te, n_noise, rng)
 
 
 def joint_process(
-    n_steps: int = 10_000, *, threshold: float = 0.0, correlation: float = 0.9, seed: int = 0
+    n_steps: int = 10_000,
+    *,
+    threshold: float = 0.0,
+    correlation: float = 0.9,
+    n_copies: int = 1,
+    n_noise: int = 0,
+    seed: int = 0,
 ) -> System:
     """Y follows the last X, but only while the last Y was at or above `threshold`.
+
+    It has copies and noise as `linear_gaussian` does.
 
     >>> round(joint_process(100).out_te["X"], 4)
     0.4152
     """
-    rng = generator(seed, n_steps=n_steps)
-    x, y, noise = rng.normal(size=(3, n_steps))
-    coupled = correlation * np.r_[0, x[:-1]] + (1 - correlation**2) ** 0.5 * noise
-    for step in range(1, n_steps):
-        if y[step - 1] >= threshold:
-            y[step] = coupled[step]
+    rng = generator(seed, n_steps=n_steps, n_copies=n_copies)
+    x, y, noise = rng.normal(size=(3, n_steps, n_copies))
+    coupled = correlation * x[:-1] + (1 - correlation**2) ** 0.5 * noise[1:]
+    for column, following in zip(y.T, coupled.T.tolist(), strict=True):
+        values = column.tolist()
+        for step, value in enumerate(following):
+            if values[step] >= threshold:
+                values[step + 1] = value
+        column[:] = values
     share_coupled = math.erfc(threshold / 2**0.5) / 2
-    return _pair(x, y, -share_coupled * math.log1p(-(correlation**2)) / 2)
+    return _stacked_pair(x, y, -share_coupled * math.log1p(-(correlation**2)) / 2, n_noise, rng)
 
 
 def _receiver(bits: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -80,8 +101,13 @@ def _bit_system(
     return _additive(variables | bystanders, dict.fromkeys(links, math.log(2)))
 
 
-def _pair(x: np.ndarray, y: np.ndarray, te: float) -> System:
-    return _additive({"X": x, "Y": y}, {("X", "Y"): te} if te else {})
+def _stacked_pair(
+    x: np.ndarray, y: np.ndarray, te_of_each: float, n_noise: int, rng: np.random.Generator
+) -> System:
+    noise = rng.normal(size=(2, len(x), check_whole("n_noise", n_noise, 0)))
+    both = np.concatenate([[x, y], noise], axis=2)
+    variables = dict(zip("XY", both[..., 0] if both.shape[2] == 1 else both, strict=True))
+    return _additive(variables, {("X", "Y"): te_of_each * x.shape[1]} if te_of_each else {})
 
 
 def _additive(variables: dict, te: dict[tuple[str, str], float]) -> System:

@@ -58,7 +58,9 @@ def generator(seed: int, **sizes: int) -> np.random.Generator:
 
 def autoregressive(noise: np.ndarray, memory: float) -> np.ndarray:
     """AR(1) along the first axis."""
-    values = noise.copy()
-    for step in range(1, len(values)):
-        values[step] += memory * values[step - 1]
+    values, reach = noise.copy(), 1
+    # Each pass doubles how far back the sum reaches.
+    while reach < len(values) and memory**reach:
+        values[reach:] += memory**reach * values[:-reach]
+        reach *= 2
     return values
