@@ -2,11 +2,14 @@
 
 import numpy as np
 
-from tegraph.contracts import Level, Pruner, Search, Selection, Task
+from tegraph.contracts import Level, Pruner, Query, Search, Selection, Task
 
 
 class Greedy(Pruner):
     """Grows each target's set of parents term by term, then removes what became redundant."""
+
+    def first_query(self, task: Task) -> Query:
+        return task.query(task.past[1:] if len(task.past) > 1 else task.candidates, task.past[:1])
 
     def select(self, task: Task) -> Selection:
         search, level = task.search(task.past[:1]), task.level

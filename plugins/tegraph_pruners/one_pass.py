@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tegraph.contracts import Pruner, Search, Selection, Task
+from tegraph.contracts import NO_TERMS, Pruner, Query, Search, Selection, Task
 from tegraph_pruners.greedy import forward
 
 _TOO_MANY_CONDITIONS = (
@@ -14,6 +14,9 @@ _TOO_MANY_CONDITIONS = (
 class Pairwise(Pruner):
     """Tests each term given only the target's own past, and so keeps indirect links too."""
 
+    def first_query(self, task: Task) -> Query:
+        return task.query(task.candidates, task.past)
+
     def select(self, task: Task) -> Selection:
         pvalues = _significant(task.search(task.past), task.candidates, task)
         return Selection(task.target, task.links(pvalues))
@@ -22,10 +25,13 @@ class Pairwise(Pruner):
 class Conditional(Pruner):
     """Tests each term given the target's own past and every other candidate."""
 
+    def first_query(self, task: Task) -> Query:
+        others = task.candidates if _can_condition_on_all(task) else NO_TERMS
+        return task.query(task.candidates, [*task.past, *others])
+
     def select(self, task: Task) -> Selection:
-        search = task.search([*task.past, *task.candidates])
-        screened = len(task.candidates) < len(task.family)
-        if screened or task.prepared.load(search.target, search.given) <= 1:
+        if _can_condition_on_all(task):
+            search = task.search([*task.past, *task.candidates])
             return Selection(task.target, task.links(_significant(search, task.candidates, task)))
 
         search = task.search(task.past)
@@ -33,6 +39,12 @@ class Conditional(Pruner):
         pvalues = _significant(search, np.array(list(entry_pvalues), dtype=np.intp), task)
         links = task.links(pvalues, min(entry_pvalues.values(), default=0))
         return Selection(task.target, links, doubt=_TOO_MANY_CONDITIONS)
+
+
+def _can_condition_on_all(task: Task) -> bool:
+    screened = len(task.candidates) < len(task.family)
+    query = task.query(task.candidates, [*task.past, *task.candidates])
+    return screened or task.prepared.load(query.target, query.given) <= 1
 
 
 def _significant(search: Search, terms: np.ndarray, task: Task) -> dict[int, float]:

@@ -7,6 +7,7 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from tegraph import simulate as simulate
+    from tegraph.analyses.comparison import compare_connectivity as compare_connectivity
     from tegraph.analyses.discovery import discover as discover
     from tegraph.analyses.drivers import key_drivers as key_drivers
     from tegraph.analyses.matrix import connectivity as connectivity
@@ -36,6 +37,7 @@ _HOMES = {
     "TegraphWarning": "errors",
     "TimeSeries": "series.timeseries",
     "TransferEntropy": "analyses.transfer",
+    "compare_connectivity": "analyses.comparison",
     "connectivity": "analyses.matrix",
     "discover": "analyses.discovery",
     "estimator": "registry",

@@ -42,7 +42,10 @@ class Analysis:
         source_lags = _source_lags(max_lag, lags)
         _check_length(series, source_lags, len(self.history))
         self.lags = tuple(source_lags)
-        self.embedding = Embedding(series, [*self.lags, *self.history], seed=self.seed)
+        open_ended = lags is None and max_lag == history == "auto"
+        self.embedding = Embedding(
+            series, [*self.lags, *self.history], seed=self.seed, open_ended=open_ended
+        )
         self._chooser = Chooser(series)
         self._prepared: list[Prepared] = []
 

@@ -20,7 +20,7 @@ _PVALUE_RANGE = Level(alpha=1, floor=1e-4)
 
 @dataclass(frozen=True, eq=False)
 class TransferEntropy:
-    """One estimate. `pvalue`, `interval` and `local` are computed on first use.
+    """One estimate. `pvalue`, `interval`, `local` and `model` are computed on first use.
 
     Attributes
     ----------
@@ -84,6 +84,17 @@ class TransferEntropy:
         index = embedding.series.row_index()[embedding.complete_rows(*self._roles)]
         return pd.Series(local * self._per_nat, index, name="local_te")
 
+    @cached_property
+    def model(self) -> Any:
+        """What the estimator fitted, where it has something to show."""
+        try:
+            return self._prepared.model(*self._roles)
+        except NotImplementedError:
+            raise InputError(
+                f"the estimator {self._prepared.estimator.label!r} has no fitted model to show; "
+                "use one that has"
+            ) from None
+
     def to_frame(self) -> pd.DataFrame:
         """The estimate as one row, with its p-value and interval."""
         roles = {"source": self.source, "target": self.target, "given": self.given}
@@ -132,7 +143,7 @@ def transfer_entropy(
         Whether to allow for nuisance terms. None are detected yet.
     unit : {"nats", "bits"}
     seed : int
-        Fixes the surrogates.
+        Fixes the surrogates, and any training.
 
     Examples
     --------

@@ -36,7 +36,7 @@ SHARED: Group = {
     "history": (str, "How far the target's own past reaches. [default: auto]"),
     "adjust": (bool, "Allow for nuisance terms."),
     "unit": (str, "nats or bits. [default: nats]"),
-    "seed": (int, "Fixes the surrogates. [default: 0]"),
+    "seed": (int, "Fixes the surrogates and any training. [default: 0]"),
 }
 SEARCH: Group = {
     "pruner": (list[str], "The graph builder; repeat to run several in turn. [default: greedy]"),

@@ -6,7 +6,7 @@ from tegraph.contracts.pruner import Link, Problem, Pruner, Selection, Task
 from tegraph.contracts.query import Estimates, Query
 from tegraph.contracts.search import Search
 from tegraph.contracts.significance import Level, sequential_pvalue, sidak
-from tegraph.errors import InputError, check_whole, listing, warn
+from tegraph.errors import InputError, check_choice, check_whole, listing, warn
 from tegraph.series.kinds import Kind, column_kinds
 from tegraph.series.timeseries import TimeSeries
 
@@ -30,6 +30,7 @@ __all__ = [
     "Task",
     "Terms",
     "TimeSeries",
+    "check_choice",
     "check_whole",
     "column_kinds",
     "listing",

@@ -1,5 +1,6 @@
 """A series as lagged terms, with what an analysis must allow for."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -54,6 +55,15 @@ class Surrogates:
         result[places] = shuffled[np.argsort(self.blocks[shuffled], kind="stable")]
         return result
 
+    def shift(self, rows: np.ndarray, share: float) -> np.ndarray:
+        """For each of `rows`, the place among them that lies `share` of the way round its block."""
+        labels = np.zeros(len(rows), dtype=int) if self.blocks is None else self.blocks[rows]
+        order = np.argsort(labels, kind="stable")
+        places = np.empty_like(order)
+        for block in np.split(order, np.flatnonzero(np.diff(labels[order])) + 1):
+            places[block] = np.roll(block, math.ceil(share * (len(block) - 1)))
+        return places
+
 
 class Embedding:
     """The lagged terms of a series, and the rows at which they all exist.
@@ -70,6 +80,8 @@ class Embedding:
     surrogates : Surrogates
     seed : int
         For any randomness in preparing an estimator.
+    open_ended : bool
+        Whether the user left lags and history open, so that an estimator may look further back.
     """
 
     def __init__(
@@ -80,6 +92,7 @@ class Embedding:
         nuisance: Nuisance | None = None,
         surrogates: Surrogates | None = None,
         seed: int = 0,
+        open_ended: bool = False,
     ) -> None:
         self.series = series
         self.n_variables = len(series.names)
@@ -88,6 +101,7 @@ class Embedding:
         self.nuisance = nuisance or Nuisance.none(len(series))
         self.surrogates = surrogates or Surrogates()
         self.seed = seed
+        self.open_ended = open_ended
 
     def terms(self, variables: Any, lags: Any) -> np.ndarray:
         """Each of `variables` at each of `lags`; either may be one int."""

@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -55,6 +56,9 @@ class Prepared:
 
     #: Whether a search is so short that threads would only queue for the interpreter.
     quick = False
+    #: Whether queries cost less together than apart, and their answers are remembered. Pruners
+    #: then ask every target's first question in one batch.
+    batched = False
     #: How many samples each column needs for `load` to stay at 1.
     samples_per_column = 5
 
@@ -98,6 +102,10 @@ class Prepared:
         """A value for each complete row, or NotImplementedError."""
         rows = self.embedding.complete_rows(source, target, given)
         return self.estimator.local(*self.embedding.arrays(source, target, given, rows))
+
+    def model(self, source: Terms, target: Terms, given: Terms) -> Any:
+        """What was fitted for an estimate, for users to look into, or NotImplementedError."""
+        raise NotImplementedError
 
     def standard_error(self, source: Terms, target: Terms, given: Terms) -> tuple[float, int]:
         """An estimate's standard error, from blocks of time, and its degrees of freedom."""

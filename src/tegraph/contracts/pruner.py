@@ -9,6 +9,7 @@ import numpy as np
 from tegraph.contracts.component import Component
 from tegraph.contracts.embedding import Embedding, Terms
 from tegraph.contracts.estimator import Prepared
+from tegraph.contracts.query import Query
 from tegraph.contracts.search import Search
 from tegraph.contracts.significance import Level, sidak
 
@@ -82,6 +83,12 @@ class Task:
         rng = np.random.default_rng(self.seed)
         return self.prepared.search(present, [*self.given, *terms], rng)
 
+    def query(self, candidates: np.ndarray, terms: Terms) -> Query:
+        """What scoring `candidates` in ``search(terms)`` asks."""
+        return Query(
+            candidates[:, None], self.embedding.terms(self.target, 0), [*self.given, *terms]
+        )
+
     def links(self, pvalues: dict[int, float], entered_at: float = 0.0) -> list[Link]:
         """Join terms into a link for each source, with the p-value of its best term.
 
@@ -132,7 +139,17 @@ class Pruner(Component):
 
     def prune(self, problem: Problem) -> Iterable[Selection]:
         """Return the selections; a target without one has no links."""
+        batches: dict[Prepared, list[Query]] = {}
+        for task in problem.tasks:
+            if task.prepared.batched and (query := self.first_query(task)):
+                batches.setdefault(task.prepared, []).append(query)
+        for prepared, queries in batches.items():
+            prepared.estimate(queries)
         return problem.map(self.select)
+
+    def first_query(self, task: Task) -> Query | None:
+        """What `select` is sure to ask, so that it can be answered for all targets together."""
+        return None
 
     def select(self, task: Task) -> Selection:
         """Choose one target's links. Several may run at once, so keep no state on `self`."""

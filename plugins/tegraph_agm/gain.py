@@ -1,0 +1,94 @@
+"""From the held-out losses of two forecasters to an estimate and its p-value."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import stdtr
+
+from tegraph.contracts import Surrogates
+from tegraph_agm import linear
+from tegraph_agm.model import Model
+
+N_SWAPS = 4
+
+
+@dataclass(frozen=True)
+class Gain:
+    """What the source is worth, as sums in nats over each block of time.
+
+    Attributes
+    ----------
+    held_out, in_sample : ndarray
+        How much lower the loss is with the source than without.
+    swap_cost : ndarray, optional
+        How much the full forecaster loses when the source is swapped for a surrogate. Without
+        a held-out gain there is no need of it.
+    """
+
+    counts: np.ndarray
+    n_folds: int
+    held_out: np.ndarray
+    in_sample: np.ndarray
+    swap_cost: np.ndarray | None = None
+
+    @property
+    def raw(self) -> float:
+        return float(self.held_out.sum() / self.counts.sum())
+
+    @property
+    def corrected(self) -> float:
+        """Halfway to the in-sample gain, which errs as far above the truth as `raw` does below.
+
+        That may at most double the estimate, so it makes nothing out of overfitting alone. The
+        swap's cost is an upper bound on TE, and removes a gain that came from lucky training.
+        """
+        if self.swap_cost is None:
+            return self.raw
+        halfway = (self.raw + self.in_sample.sum() / self.counts.sum()) / 2
+        return float(min(halfway, 2 * self.raw, self.swap_cost.sum() / self.counts.sum()))
+
+    @property
+    def pvalue(self) -> float:
+        """The larger of two, each of which covers a way in which the other fails.
+
+        The gain's test trusts that both forecasters trained equally well, and the swap's that
+        the surrogate keeps the source's dependence on what is given.
+        """
+        if self.swap_cost is None:
+            return 1.0
+        dof = np.count_nonzero(self.counts) - 1
+        # Between nested models a gain of z²/2 has a standard error of z, so its t ratio is z/2.
+        nested = min(2 * self._t_ratio(self.held_out), math.sqrt(2 * self.held_out.sum()))
+        pvalue = stdtr(dof, -min(nested, self._t_ratio(self.swap_cost)))
+        return max(float(pvalue), 1e-300)
+
+    def _t_ratio(self, sums: np.ndarray) -> float:
+        """Blocks show the autocorrelation, and folds the luck of training. The larger counts."""
+        excess = sums - self.counts * sums.sum() / self.counts.sum()
+        by_fold = excess.reshape(-1, self.n_folds).sum(0)
+        variance = max(len(part) * part.var(ddof=1) for part in (excess, by_fold))
+        return float(sums.sum() / math.sqrt(max(variance, 1e-12)))
+
+
+def swapped(full: Model, reduced: Model, surrogates: Surrogates) -> Sequence[Model]:
+    """Copies of `full` whose source is a surrogate.
+
+    The part of the source that the other inputs explain stays in place. The rest is shifted in
+    time, which keeps its autocorrelation and breaks any link to the target.
+    """
+    shared, rows = {id(block) for block in reduced.inputs}, full.rows
+    places = [at for at, block in enumerate(full.inputs) if id(block) not in shared]
+    source = np.vstack([full.inputs[at] for at in places])
+    rest = linear.unexplained(source[:, rows], np.vstack(reduced.inputs)[:, rows])
+    ends = np.cumsum([len(full.inputs[at]) for at in places])
+
+    rng, copies = np.random.default_rng(full.folds.seed), []
+    for share in (np.arange(N_SWAPS) + rng.uniform(0.5, 1, N_SWAPS)) / (N_SWAPS + 0.5):
+        surrogate, inputs = source.copy(), list(full.inputs)
+        surrogate[:, rows] += rest[:, surrogates.shift(rows, share)] - rest
+        for at, block in zip(places, np.split(surrogate, ends[:-1]), strict=True):
+            inputs[at] = block
+        copies.append(replace(full, inputs=inputs))
+    return copies
