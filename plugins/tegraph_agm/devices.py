@@ -1,6 +1,7 @@
 """Where the models run, and how much that device can hold."""
 
 from collections.abc import Callable
+from functools import cache
 
 import torch
 
@@ -8,6 +9,7 @@ from tegraph.contracts import InputError
 
 #: A CPU gains nothing from more at once, and loses the use of its caches.
 _CPU_BYTES = 2**27
+_CELLS_WORTH_A_GPU = 10**6
 _EAGER_CALLS = 2
 
 
@@ -33,6 +35,12 @@ def widest_float(device: torch.device) -> torch.dtype:
     return torch.float32 if device.type == "mps" else torch.float64
 
 
+def for_algebra(device: torch.device, n_cells: int) -> torch.device:
+    """Where to solve a regression in float64. A small one is quicker on the CPU."""
+    worth_it = n_cells > _CELLS_WORTH_A_GPU and widest_float(device) == torch.float64
+    return device if worth_it else torch.device("cpu")
+
+
 def out_of_memory(error: BaseException) -> bool:
     """Only CUDA has a class of error for it."""
     phrases = "out of memory", "can't allocate memory", "not enough memory", "alloc_failed"
@@ -45,15 +53,16 @@ class Replayed:
     Small models spend their time launching kernels, not running them.
     """
 
-    def __init__(self, function: Callable[[], None], device: torch.device, allowed: bool) -> None:
-        self._function, self._device = function, device
-        self._stream = torch.cuda.Stream(device) if allowed and device.type == "cuda" else None
+    def __init__(self, device: torch.device, allowed: bool) -> None:
+        self._device = device
+        self._stream = _side_stream(device) if allowed and device.type == "cuda" else None
         self._graph: torch.cuda.CUDAGraph | None = None
         self._n_calls = 0
 
-    def __call__(self) -> None:
+    def __call__(self, function: Callable[[], None]) -> None:
+        """`function` is not kept, since a cycle with its owner would hold on to GPU memory."""
         if self._stream is None:
-            self._function()
+            function()
         elif self._graph is not None:
             self._graph.replay()
         else:
@@ -61,14 +70,20 @@ class Replayed:
             current = torch.cuda.current_stream(self._device)
             self._stream.wait_stream(current)
             with torch.cuda.stream(self._stream):
-                self._function()
+                function()
                 self._n_calls += 1
                 if self._n_calls == _EAGER_CALLS:
-                    self._graph = self._record()
+                    self._graph = self._record(function)
             current.wait_stream(self._stream)
 
-    def _record(self) -> torch.cuda.CUDAGraph:
+    def _record(self, function: Callable[[], None]) -> torch.cuda.CUDAGraph:
         graph = torch.cuda.CUDAGraph()
         with torch.cuda.graph(graph, stream=self._stream, capture_error_mode="thread_local"):
-            self._function()
+            function()
         return graph
+
+
+@cache
+def _side_stream(device: torch.device) -> torch.cuda.Stream:
+    """Only one, because cuBLAS keeps a workspace for every stream that it meets."""
+    return torch.cuda.Stream(device)

@@ -51,6 +51,8 @@ class Dynamics(ABC):
     replayable = True
     #: About how many numbers training holds for each sample and hidden unit.
     footprint = 24
+    #: The weights through which hidden units read the inputs.
+    entries: tuple[str, ...] = ("latent",)
 
     def default_hidden(self, n_inputs: int, n_channels: int) -> int:
         return 16 if n_channels <= 8 else 32
@@ -79,6 +81,7 @@ class GatedMLP(Dynamics):
     """
 
     name, recurrent, footprint = "mlp", False, 10
+    entries = "gate", "value"
 
     def default_hidden(self, n_inputs: int, n_channels: int) -> int:
         return min(max(16, 8 * math.ceil((n_inputs - 1) / 3)), 64)
@@ -257,7 +260,8 @@ def own_module(module: nn.Module, hidden: int) -> OwnModule:
 
 
 def _to_latent(rng: np.random.Generator, n_folds: int, n_inputs: int, hidden: int) -> Initial:
-    weights = rng.normal(size=(n_folds, hidden, n_inputs))
+    # Drawn input by input, so that two models start alike on the inputs that they share.
+    weights = rng.normal(size=(n_inputs, n_folds, hidden)).transpose(1, 2, 0)
     # The constant keeps its full weight: without an offset, tanh gives only odd functions.
     weights[..., 1:] /= math.sqrt(n_inputs)
     return on_inputs(weights)

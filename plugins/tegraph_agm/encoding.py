@@ -1,5 +1,7 @@
 """A series as the blocks of numbers that models read, each made once."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from tegraph.contracts import Embedding, InputError
@@ -13,8 +15,20 @@ DITHER = 2e-5
 
 _WIDE = 12
 _N_COMPONENTS = 4
+_FAINT_COUNT = 3
 _LEAST_SPREAD = 0.2
 _MOST_LEVELS = 1000
+
+
+class Inputs(NamedTuple):
+    """A term's blocks.
+
+    `faint` holds the single columns of a wide variable of low counts. Trained weights on those
+    mostly fit coincidences, so they are left to the closed-form start where there is one.
+    """
+
+    main: np.ndarray
+    faint: np.ndarray
 
 
 class Encoder:
@@ -26,6 +40,7 @@ class Encoder:
     def __init__(self, embedding: Embedding, memory: int) -> None:
         self.embedding, self.series, self.memory = embedding, embedding.series, memory
         self._natural: dict[int, dict[int, str]] = {}
+        self._terms: dict[int, Inputs] = {}
         self._blocks: dict[tuple, np.ndarray] = {}
         constant = np.ones((1, len(self.series)), dtype=np.float32)
         #: What every model reads.
@@ -37,19 +52,41 @@ class Encoder:
             self._natural[variable] = choices.observations(self.series, variable)
         return self._natural[variable]
 
-    def term(self, term: int) -> np.ndarray:
-        key = "term", term
-        if key not in self._blocks:
-            lag = self.embedding.lag(term)
-            block = self.present(self.natural(self.embedding.variable(term)))
-            summary = choices.principal(block, _N_COMPONENTS) if len(block) > _WIDE else block
-            # Weak signals that many columns share are easier to find in their sum.
-            parts = [block] if summary is block else [summary, block]
-            parts = [self._delayed(part, lag) for part in parts]
+    def term(self, term: int) -> Inputs:
+        if term not in self._terms:
+            lag, columns = self.embedding.lag(term), self.natural(self.embedding.variable(term))
+            summary = block = self.present(columns)
+            main, faint = [block], block[:0]
+            if len(block) > _WIDE:
+                # Weak signals that many columns share are easier to find in their sum.
+                summary = choices.principal(block, _N_COMPONENTS)
+                main, faint = (
+                    ([summary], block) if self._faint(columns) else ([summary, block], faint)
+                )
+            main = [self._delayed(part, lag) for part in main]
             if self.memory and lag and len(block):
-                parts += self._further_past(summary, lag)
-            self._blocks[key] = np.vstack(parts)
-        return self._blocks[key]
+                main += self._further_past(summary, lag)
+            self._terms[term] = Inputs(np.vstack(main), self._delayed(faint, lag))
+        return self._terms[term]
+
+    def own_past(self, columns: dict[int, str]) -> list[np.ndarray]:
+        """Each channel's last value, and with a memory its running mean.
+
+        Without these, a source would get credit for standing in for a neuron's own rate.
+        """
+        key = "last", *columns
+        if key not in self._blocks:
+            block = self.present(columns)
+            self._blocks[key] = self._delayed(block, 1)
+            if self.memory:
+                self._blocks[("mean", *columns)] = self._running_mean(block, self.memory, 1)
+        return [
+            self._blocks[(name, *columns)] for name in ("last", "mean")[: 1 + bool(self.memory)]
+        ]
+
+    def _faint(self, columns: dict[int, str]) -> bool:
+        counts = all(BUILT_IN[name].support == "count" for name in columns.values())
+        return counts and np.nanmean(self.series.values[:, list(columns)]) < _FAINT_COUNT
 
     def present(self, columns: dict[int, str]) -> np.ndarray:
         """Columns as inputs: levels as indicators, and counts by their logarithm."""
@@ -114,12 +151,14 @@ class Encoder:
         """Earlier steps, and running means over longer spans, for the linear path to use."""
         n_taps = self.memory if len(block) == 1 else max(self.memory // (2 * len(block)), 2)
         parts = [self._delayed(block, lag + tap) for tap in range(1, n_taps)]
-        for span in (self.memory / 5, self.memory, self.memory * 5):
-            sums, reach = block.copy(), 1
-            # Each pass doubles how far back the sums reach, up to the start of the trial.
-            while reach < min(10 * span, len(self.series)):
-                kept = np.float32(np.exp(-reach / span)) * (self.series.age[reach:] >= reach)
-                sums[:, reach:] += kept * sums[:, :-reach]
-                reach *= 2
-            parts.append(self._delayed(standardised(sums), lag))
-        return parts
+        spans = self.memory / 5, self.memory, self.memory * 5
+        return parts + [self._running_mean(block, span, lag) for span in spans]
+
+    def _running_mean(self, block: np.ndarray, span: float, lag: int) -> np.ndarray:
+        sums, reach = block.copy(), 1
+        # Each pass doubles how far back the sums reach, up to the start of the trial.
+        while reach < min(10 * span, len(self.series)):
+            kept = np.float32(np.exp(-reach / span)) * (self.series.age[reach:] >= reach)
+            sums[:, reach:] += kept * sums[:, :-reach]
+            reach *= 2
+        return self._delayed(standardised(sums, _LEAST_SPREAD * (span / 2) ** 0.5), lag)

@@ -33,7 +33,7 @@ class Fitter:
         def score(part: list[Model], schedule: Schedule) -> None:
             stack = Stack(part, self.device)
             weights = stack.packed([model.weights for model in part])
-            losses = stack.row_losses(weights, schedule.n_scored_windows(part[0]))
+            losses = stack.row_losses(weights, schedule.n_scored_windows(part[0], self.device))
             found.update(zip(part, losses, strict=True))
 
         self._in_stacks(models, score)
@@ -72,7 +72,7 @@ class Fitter:
 
     def _bytes(self, model: Model) -> int:
         n_inputs, n_outputs = model.n_inputs, model.n_parameters * len(model.target)
-        per_row = 4 * n_inputs + model.dynamics.footprint * model.hidden + 12 * n_outputs
+        per_row = 4 * model.width + model.dynamics.footprint * model.hidden + 12 * n_outputs
         n_rows = self.schedule.n_windows(model) * model.folds.n_steps
         n_weights = (n_inputs + 2 * model.hidden) * (n_outputs + 2 * model.hidden)
         per_fold = n_rows * per_row + _COPIES_OF_WEIGHTS * n_weights

@@ -17,7 +17,7 @@ class Folds:
     Attributes
     ----------
     block : ndarray of int, shape (n_rows,)
-        Each row's block, or -1 if it takes no part.
+        Each row's block.
     windows, scored : ndarray, shape (n_windows + 1, n_steps)
         The rows of each window, and which of them count. The last window is empty padding.
     held_out : ndarray of int, shape (n_folds, most windows)
@@ -33,13 +33,11 @@ class Folds:
             len(rows) // (_ROWS_PER_BLOCK * n_folds), 2, max(_MOST_BLOCKS // n_folds, 2)
         )
         self.n_blocks = int(turns) * n_folds
-        self.block = np.full(len(unbroken), -1)
-        self.block[rows] = _blocks(unbroken[rows] == 0, self.n_blocks)
-        self._first_rows = rows[np.searchsorted(self.block[rows], np.arange(self.n_blocks))]
+        self._first_rows = rows[_first_places(unbroken[rows] == 0, self.n_blocks)]
+        self.block = np.searchsorted(self._first_rows[1:], np.arange(len(unbroken)), side="right")
         self.windows, self.scored = _windows(rows, self.block[rows], unbroken, memory)
 
-        last_scored = (self.windows * self.scored).max(axis=1)[:-1]
-        self._fold = self.block[last_scored] % n_folds
+        self._fold = self.block[self.windows[:-1, -1]] % n_folds
         self.held_out = np.full((n_folds, np.bincount(self._fold).max()), len(self._fold))
         for fold, places in enumerate(self.held_out):
             own = np.flatnonzero(self._fold == fold)
@@ -75,14 +73,14 @@ class Folds:
             queues = [queue[size * count :] for queue in queues]
 
 
-def _blocks(starts_run: np.ndarray, n_blocks: int) -> np.ndarray:
-    """Equal blocks, but with each cut moved to the start of a trial where one is near."""
+def _first_places(starts_run: np.ndarray, n_blocks: int) -> np.ndarray:
+    """Where equal blocks begin, but with each cut moved to the start of a trial where one is near."""
     n_rows = len(starts_run)
     cuts = np.arange(1, n_blocks) * n_rows // n_blocks
     if len(starts := np.flatnonzero(starts_run)):
         nearest = starts[np.searchsorted((starts[:-1] + starts[1:]) / 2, cuts)]
         cuts = np.where(np.abs(nearest - cuts) < (n_rows // n_blocks) / 2, nearest, cuts)
-    return np.searchsorted(cuts, np.arange(n_rows), side="right")
+    return np.r_[0, cuts]
 
 
 def _windows(

@@ -11,6 +11,7 @@ from tegraph_agm.dynamics import Dynamics
 from tegraph_agm.encoding import Encoder
 from tegraph_agm.fitting import Fitter
 from tegraph_agm.folds import Folds
+from tegraph_agm.linear import STARTS
 from tegraph_agm.model import Model
 from tegraph_agm.observations import BUILT_IN, Observation
 
@@ -91,12 +92,25 @@ class Forecasters:
         known: dict[int, str],
         gappy: frozenset[int],
     ) -> Model:
-        encoder, dynamics = self.encoder, self.design.dynamics
-        inputs = [encoder.common, *map(encoder.term, terms), encoder.present(known)]
+        encoder, dynamics, embedding = self.encoder, self.design.dynamics, self.embedding
+        blocks = list(map(encoder.term, terms))
+        inputs = [encoder.common, *(block.main for block in blocks), encoder.present(known)]
+        faint, own = [block.faint for block in blocks], []
+        if observation.support not in STARTS:
+            inputs, faint = inputs + faint, []
+        last = [
+            t for t, b in zip(terms, blocks, strict=True) if embedding.lag(t) == 1 and len(b.faint)
+        ]
+        faint_columns = {
+            c: name for t in last for c, name in encoder.natural(embedding.variable(t)).items()
+        }
+        if faint and faint_columns.keys() >= set(columns):
+            own = encoder.own_past({column: faint_columns[column] for column in columns})
+            faint += own[1:]
         hidden = self.design.hidden or dynamics.default_hidden(sum(map(len, inputs)), len(columns))
         usable, folds = self._sample(gappy)
         target = encoder.target(columns, observation)
-        return Model(dynamics, observation, folds, hidden, inputs, target, usable)
+        return Model(dynamics, observation, folds, hidden, inputs, faint, own, target, usable)
 
     def _sample(self, gappy: frozenset[int]) -> tuple[np.ndarray, Folds]:
         """The rows that are complete for these terms, and their folds."""

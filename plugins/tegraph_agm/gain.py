@@ -78,17 +78,16 @@ def swapped(full: Model, reduced: Model, surrogates: Surrogates) -> Sequence[Mod
     The part of the source that the other inputs explain stays in place. The rest is shifted in
     time, which keeps its autocorrelation and breaks any link to the target.
     """
-    shared, rows = {id(block) for block in reduced.inputs}, full.rows
-    places = [at for at, block in enumerate(full.inputs) if id(block) not in shared]
-    source = np.vstack([full.inputs[at] for at in places])
-    rest = linear.unexplained(source[:, rows], np.vstack(reduced.inputs)[:, rows])
-    ends = np.cumsum([len(full.inputs[at]) for at in places])
+    shared, rows = {id(block) for block in reduced.blocks}, full.rows
+    blocks = [block for block in full.blocks if id(block) not in shared]
+    source, ends = np.vstack(blocks), np.cumsum([len(block) for block in blocks])
+    rest = linear.unexplained(source.take(rows, 1), np.vstack(reduced.blocks).take(rows, 1))
 
     rng, copies = np.random.default_rng(full.folds.seed), []
     for share in (np.arange(N_SWAPS) + rng.uniform(0.5, 1, N_SWAPS)) / (N_SWAPS + 0.5):
-        surrogate, inputs = source.copy(), list(full.inputs)
-        surrogate[:, rows] += rest[:, surrogates.shift(rows, share)] - rest
-        for at, block in zip(places, np.split(surrogate, ends[:-1]), strict=True):
-            inputs[at] = block
-        copies.append(replace(full, inputs=inputs))
+        surrogate = source.copy()
+        surrogate[:, rows] += rest.take(surrogates.shift(rows, share), 1) - rest
+        new = dict(zip(map(id, blocks), np.split(surrogate, ends[:-1]), strict=True))
+        inputs, faint = ([new.get(id(b), b) for b in role] for role in (full.inputs, full.faint))
+        copies.append(replace(full, inputs=inputs, faint=faint))
     return copies

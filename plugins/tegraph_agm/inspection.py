@@ -129,17 +129,18 @@ def _summaries(model: Model, level: float) -> np.ndarray:
 
 def _draws(stack: Stack, weights: dict[str, Tensor], batch: Batch) -> Tensor:
     """(fold, channel, sample, draw). Each channel is drawn given the draws of those before."""
-    observation, peers = stack.observation, weights["peers"]
-    from_past = stack.from_past(weights, batch).repeat_interleave(_N_DRAWS, dim=3)
+    observation = stack.observation
+    from_past = stack.from_past(weights, batch)
+    start = batch.start.expand_as(from_past).repeat_interleave(_N_DRAWS, dim=3)
+    from_past = from_past.repeat_interleave(_N_DRAWS, dim=3)
     values = torch.zeros_like(from_past[:, 0])
-    evidence = stack.evidence(values)
+    evidence = observation.evidence(values, start).clone()
     for channel in range(values.shape[1]):
         own = slice(channel, channel + 1)
-        parameters = from_past[:, :, own] + stack.from_peers(peers[:, :, own], evidence)
+        parameters = from_past[:, :, own] + stack.from_peers(weights, evidence, own)
         values[:, own] = observation.distribution(parameters).sample()
-        evidence[:, :, own] = stack.evidence(values[:, own], own)
-    if observation.support == "real":
-        explained = torch.bmm(stack.start["of_inputs"], batch.inputs)
-        values -= explained.repeat_interleave(_N_DRAWS, dim=2)
+        evidence[:, :, own] = observation.evidence(values[:, own], start[:, :, own])
+    if observation.support == "real" and batch.explained is not None:
+        values -= batch.explained.repeat_interleave(_N_DRAWS, dim=2)
         values = torch.linalg.solve_triangular(stack.start["of_target"], values, upper=False)
     return values.unflatten(2, (-1, _N_DRAWS))

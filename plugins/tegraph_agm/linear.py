@@ -1,4 +1,4 @@
-"""The linear forecast that a model of real values starts from, in closed form."""
+"""The linear forecast that a model of real values or counts starts from, in closed form."""
 
 import math
 
@@ -6,16 +6,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
-_ROUNDS = 8
+_ROUNDS = 10
 _LEAST_RIDGE = 1e-10
 _MOST_RIDGE = 1e6
+_LEAST_VARIANCE = 1e-13
 
 
-def whitening(inputs: Tensor, target: Tensor, training: Tensor) -> tuple[Tensor, Tensor]:
-    """For each fold, the maps of inputs and of the target whose sum is a white residual.
+def regression(inputs: Tensor, target: Tensor, training: Tensor) -> tuple[Tensor, Tensor]:
+    """For each fold, the slopes (channel, input), and the covariance of what they leave.
 
-    Each input has its own ridge penalty, set by the evidence (MacKay 1992), so that one that
-    tells nothing costs next to nothing. The target's map is lower triangular.
+    Each input has its own ridge penalty, set by the evidence, so that one that tells nothing
+    costs next to nothing.
 
     Parameters
     ----------
@@ -27,25 +28,60 @@ def whitening(inputs: Tensor, target: Tensor, training: Tensor) -> tuple[Tensor,
     grams = (grams.sum(0) if len(training) > 1 else values @ values.T) - grams
     xx, xy, yy = grams[:, :split, :split], grams[:, :split, split:], grams[:, split:, split:]
     n_samples, n_channels = training.sum(1).double()[:, None, None], len(target)
-    jitter = 1e-13 * torch.eye(n_channels, dtype=torch.float64, device="cpu")
     # The evidence alone keeps every input that does better than chance does on average.
-    strictness = n_channels + math.sqrt(n_channels)
+    strictness = n_channels + math.sqrt(2 * n_channels)
 
     ridge = torch.ones_like(xy[..., :1])
-    for _ in range(_ROUNDS):
+    for done in range(_ROUNDS):
         covariance = torch.linalg.inv(xx + ridge[..., 0].diag_embed())
         slopes = covariance @ xy
         used = (1 - ridge * covariance.diagonal(dim1=1, dim2=2)[..., None]).clamp(min=1e-12)
         n_used = used.sum(1, keepdim=True)
         squares = yy - xy.mT @ slopes - slopes.mT @ (xy - xx @ slopes)
         spread = squares / (n_samples - n_used).clamp(min=1) * (1 + n_used / n_samples)
-        variances, axes = torch.linalg.eigh(spread + jitter)
-        whitened = (slopes @ axes).square() / variances.clamp(min=1e-13)[:, None]
-        ridge = strictness * used / whitened.sum(2, keepdim=True)
-        ridge = ridge.clamp(_LEAST_RIDGE * n_samples, _MOST_RIDGE * n_samples)
-    spread = (axes * variances.clamp(min=1e-13)[:, None]) @ axes.mT
+        variances, axes = torch.linalg.eigh(spread)
+        variances = variances.clamp(min=_LEAST_VARIANCE)[:, None]
+        wanted = strictness * used / ((slopes @ axes).square() / variances).sum(2, keepdim=True)
+        if done > 1:
+            # A useless input's penalty would otherwise creep up for dozens of rounds.
+            wanted *= (wanted / ridge).clamp(1, 3)
+        ridge = wanted.clamp(_LEAST_RIDGE * n_samples, _MOST_RIDGE * n_samples)
+    return slopes.mT, (axes * variances) @ axes.mT
+
+
+def for_reals(inputs: Tensor, values: Tensor, training: Tensor) -> dict[str, Tensor]:
+    """Maps of the inputs and, lower triangular, of the values, whose sum is a white residual."""
+    slopes, spread = regression(inputs, values, training)
     of_target = torch.linalg.inv(torch.linalg.cholesky(spread)).tril()
-    return -of_target @ slopes.mT, of_target
+    return {"of_inputs": -of_target @ slopes, "of_target": of_target}
+
+
+def for_counts(inputs: Tensor, counts: Tensor, training: Tensor) -> dict[str, Tensor]:
+    """The arguments of `log_rate_change`, from a regression of log(1 + count)."""
+    logs, shares = counts.log1p(), training / training.sum(1, keepdim=True)
+    centred = logs - logs.mean(1, keepdim=True)
+    of_inputs = regression(inputs, centred, training)[0].float()
+    of_inputs[..., 0] -= (of_inputs @ (shares @ inputs.T)[..., None])[..., 0]
+    leverage = -1 / (-(shares @ logs.T) - 1 / counts.shape[1]).expm1()[..., None]
+    # The mean rate is to stay as it is.
+    excess = [
+        log_rate_change(slopes @ inputs, own).exp() @ share
+        for slopes, own, share in zip(of_inputs, leverage, shares, strict=True)
+    ]
+    return {
+        "of_inputs": of_inputs,
+        "leverage": leverage,
+        "excess": torch.stack(excess).log()[..., None],
+    }
+
+
+#: The closed-form start for each support that has one.
+STARTS = {"real": for_reals, "count": for_counts}
+
+
+def log_rate_change(change: Tensor, leverage: Tensor) -> Tensor:
+    """From a change in log(1 + count): the same for large counts, and far more for rare ones."""
+    return change.abs().clamp_(max=30).expm1_().mul_(leverage).log1p_().copysign_(change)
 
 
 def unexplained(source: np.ndarray, given: np.ndarray) -> np.ndarray:

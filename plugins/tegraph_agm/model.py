@@ -6,6 +6,7 @@ import numpy as np
 import torch
 
 from tegraph_agm import linear
+from tegraph_agm.devices import for_algebra
 from tegraph_agm.dynamics import Dynamics, Initial, on_inputs, pace_for
 from tegraph_agm.folds import Folds
 from tegraph_agm.observations import Observation
@@ -20,7 +21,11 @@ class Model:
     Attributes
     ----------
     inputs : list of blocks
-        The first is the constant 1.
+        The first begins with the constant 1.
+    faint : list of blocks
+        Further inputs, for the closed-form start alone.
+    own : list of blocks
+        Each has a column for each channel, which only that channel reads.
     usable : block
         1 in the rows that count, and otherwise 0.
     start, weights : dict of ndarray
@@ -35,6 +40,8 @@ class Model:
     folds: Folds
     hidden: int
     inputs: list[np.ndarray]
+    faint: list[np.ndarray]
+    own: list[np.ndarray]
     target: np.ndarray
     usable: np.ndarray
     start: dict[str, np.ndarray] = field(default_factory=dict)
@@ -48,6 +55,15 @@ class Model:
         return sum(map(len, self.inputs))
 
     @property
+    def blocks(self) -> list[np.ndarray]:
+        """All that the closed-form start reads."""
+        return self.inputs + self.faint
+
+    @property
+    def width(self) -> int:
+        return sum(map(len, self.blocks))
+
+    @property
     def n_parameters(self) -> int:
         """Of the distribution of each channel."""
         categories = self.observation.support == "category"
@@ -57,31 +73,38 @@ class Model:
     def rows(self) -> np.ndarray:
         return np.flatnonzero(self.usable[0])
 
-    def begin(self) -> dict[str, Initial]:
-        """Fit `start` on each fold's training rows, and give the weights that leave it as it is."""
-        n_folds, n_channels, rows = self.folds.n_folds, len(self.target), self.rows
+    def begin(self, device: torch.device) -> dict[str, Initial]:
+        """Fit `start` on each fold's training rows, and give weights that leave it as it is."""
+        self._fit_start(device)
+        outputs, rng = self.start["offset"].shape, np.random.default_rng(self.folds.seed)
+        initial = self.dynamics.initial(rng, self.folds.n_folds, self.n_inputs, self.hidden)
+        initial["linear"] = on_inputs(np.zeros((*outputs, self.n_inputs)))
+        pace = min(pace_for(self.n_inputs), pace_for(self.hidden // 4 + 1))
+        for place, width in enumerate(self.dynamics.n_features(self.hidden)):
+            initial[f"readout{place}"] = Initial(np.zeros((*outputs, width)), pace, 0.7)
+
+        initial["own"] = Initial(np.zeros((*outputs, len(self.own))), 1.0, 0.3)
+
+        n_channels = len(self.target)
+        n_features = self.n_parameters if self.observation.support == "category" else 1
+        earlier = np.tri(n_channels, k=-1)[:, None] * pace_for(n_features * n_channels)
+        initial["peers"] = Initial(np.zeros((*outputs, n_features, n_channels)), earlier, 1.0)
+        initial["crowd"] = Initial(np.zeros((*outputs, n_features, 1)), earlier[..., :1], 0.5)
+        return initial
+
+    def _fit_start(self, device: torch.device) -> None:
+        rows, support = self.rows, self.observation.support
         training, values = self.folds.training_rows(rows), self.target[:, rows]
-        outputs = n_folds, self.n_parameters, n_channels
-        self.start = {"offset": np.zeros(outputs)}
-        if self.observation.support == "real":
-            arrays = np.vstack(self.inputs)[:, rows], values, training
-            of_inputs, of_target = linear.whitening(*map(torch.from_numpy, arrays))
-            self.start |= {"of_inputs": of_inputs.numpy(), "of_target": of_target.numpy()}
-            centre = np.zeros((1, n_channels))
-        else:
-            for offset, kept in zip(self.start["offset"], training, strict=True):
+        offsets = np.zeros((self.folds.n_folds, self.n_parameters, len(values)))
+        self.start = {"offset": offsets}
+        if support != "real":
+            for offset, kept in zip(offsets, training, strict=True):
                 seen = self.observation.start(values[:, kept])
                 offset[: len(seen)], offset[len(seen) :] = seen, seen.min()
-            evidence = self.observation.evidence(torch.from_numpy(values)[None], outputs[1])
-            centre = evidence[0].mean(-1).numpy()
-
-        rng = np.random.default_rng(self.folds.seed)
-        initial = self.dynamics.initial(rng, n_folds, self.n_inputs, self.hidden)
-        initial["linear"] = on_inputs(np.zeros((*outputs, self.n_inputs)))
-        pace = min(pace_for(self.n_inputs), pace_for(self.hidden // 4))
-        for place, width in enumerate(self.dynamics.n_features(self.hidden)):
-            initial[f"readout{place}"] = Initial(np.zeros((*outputs, width)), pace, 1.0)
-        self.start["centre"] = np.stack([centre] * n_folds)
-        earlier = np.tri(n_channels, k=-1)[:, None] * pace_for(centre.size)
-        initial["peers"] = Initial(np.zeros((*outputs, *centre.shape)), earlier, 1.0)
-        return initial
+        if fit := linear.STARTS.get(support):
+            arrays = np.vstack(self.blocks).take(rows, axis=1), values, training
+            where = for_algebra(device, arrays[0].size)
+            found = fit(*(torch.from_numpy(array).to(where) for array in arrays))
+            self.start |= {name: value.cpu().numpy() for name, value in found.items()}
+            parts = np.split(self.start["of_inputs"], [self.n_inputs], axis=2)
+            self.start["of_inputs"], self.start["of_faint"] = parts

@@ -46,9 +46,15 @@ class Observation(ABC):
         """The parameters (parameter, channel) that suit `values` when nothing else is known."""
         return np.zeros((self.n_parameters, len(values)))
 
-    def evidence(self, values: Tensor, n_parameters: int) -> Tensor:
-        """How a channel's value reaches the later channels: (model, feature, channel, sample)."""
-        return (values if self.support == "real" else values.sign() * values.abs().log1p())[:, None]
+    def evidence(self, values: Tensor, expected: Tensor) -> Tensor:
+        """How far values lie from what the parameters `expected`: (model, feature, channel, sample).
+
+        It is what a channel tells the later channels.
+        """
+        if self.support == "count":
+            rate = expected[:, :1].clamp(max=_LOG_RATE_LIMIT).exp()
+            return (values[:, None] - rate) / (1 + rate)
+        return (values if self.support == "real" else values.asinh())[:, None]
 
 
 class Gaussian(Observation):
@@ -121,16 +127,15 @@ class Categorical(Observation):
         return distributions.Categorical(logits=parameters.movedim(1, -1))
 
     def loss(self, parameters: Tensor, values: Tensor) -> Tensor:
-        return -(parameters.log_softmax(1) * self.evidence(values, parameters.shape[1])).sum(1)
+        return -(parameters.log_softmax(1) * _indicators(values, parameters.shape[1])).sum(1)
 
     def start(self, values: np.ndarray) -> np.ndarray:
         codes = values.astype(np.intp)
         counts = np.array([np.bincount(row, minlength=codes.max() + 1) for row in codes]).T + 0.5
         return np.log(counts / counts.sum(axis=0))
 
-    def evidence(self, values: Tensor, n_parameters: int) -> Tensor:
-        levels = torch.arange(n_parameters, device=values.device)[:, None, None]
-        return (values[:, None] == levels).to(values.dtype)
+    def evidence(self, values: Tensor, expected: Tensor) -> Tensor:
+        return _indicators(values, expected.shape[1]) - expected.softmax(1)
 
 
 @dataclass(frozen=True)
@@ -172,6 +177,11 @@ def own_distribution(make: Callable[..., distributions.Distribution]) -> OwnDist
 def _location_and_log_scale(parameters: Tensor) -> tuple[Tensor, Tensor]:
     location, log_scale = parameters.unbind(1)
     return location, log_scale.clamp(-_LOG_SCALE_LIMIT, _LOG_SCALE_LIMIT)
+
+
+def _indicators(codes: Tensor, n_levels: int) -> Tensor:
+    levels = torch.arange(n_levels, device=codes.device)[:, None, None]
+    return (codes[:, None] == levels).to(codes.dtype)
 
 
 def _mean_count(values: np.ndarray) -> np.ndarray:

@@ -15,6 +15,7 @@ _MOMENTUM = 0.9
 _SQUARES_MEMORY = 0.95
 _AVERAGE_MEMORY = 0.9
 _CLEAR_ERRORS = 3.0
+_GRACE = 0.99
 
 
 class Optimiser:
@@ -57,12 +58,13 @@ class Optimiser:
         errors = np.sqrt(np.log([max(model.n_inputs, 2) for model in stack.models])).repeat(n_folds)
         pull = errors * share * self._per_spread * (n_folds > 1)
         self._pull *= self.rate.new_tensor(pull)[:, None]
+        self._least_norm = self.rate.new_ones(())
         self._windows = torch.zeros(n_folds, batch_size, dtype=torch.long, device=stack.device)
         self._bind()
 
     def step(self, windows: Tensor) -> None:
         self._windows.copy_(windows)
-        self._repeat()
+        self._repeat(self._step)
 
     def keep(self, members: Tensor) -> None:
         """Drop all but these rows, here and in the stack."""
@@ -75,7 +77,7 @@ class Optimiser:
         stack, self._move = self._stack, torch.empty_like(self._weights)
         self._named = stack.unpacked(self._weights), stack.unpacked(self._move)
         allowed = stack.dynamics.replayable and stack.observation.replayable
-        self._repeat = Replayed(self._step, stack.device, allowed)
+        self._repeat = Replayed(stack.device, allowed)
 
     def _step(self) -> None:
         stack, weights = self._stack, self._weights
@@ -96,4 +98,12 @@ class Optimiser:
         clarity = (weights * spread).mul_(self._per_spread / _CLEAR_ERRORS)
         pull = move.mul_(spread).mul_(self._pull).div_(clarity.square_().add_(1))
         weights.sub_(weights.clamp(-pull, pull))
+        # Shrinking would strip a unit of every input before it had found a use. So at first
+        # their weights keep a least norm, and shrinking only picks among them.
+        least = self._least_norm.mul_(_GRACE).clamp_(min=1e-6)
+        for name in stack.dynamics.entries:
+            entry = self._named[0][name][..., 1:]
+            entry.div_(
+                torch.linalg.vector_norm(entry, dim=2, keepdim=True).div_(least).clamp_(1e-3, 1)
+            )
         self.average.lerp_(weights, 1 - _AVERAGE_MEMORY)

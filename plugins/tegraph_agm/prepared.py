@@ -110,7 +110,7 @@ class PreparedAGM(Prepared):
         waiting, costs = [pair for pairs in wanted for pair in pairs], {}
         while waiting:
             # Surrogates take memory, so they are made for a few pairs at a time.
-            widths = np.cumsum([p.full.n_inputs - p.reduced.n_inputs + 1 for p in waiting])
+            widths = np.cumsum([p.full.width - p.reduced.width + 1 for p in waiting])
             cells = widths * N_SWAPS * len(self.embedding.series)
             count = max(int(np.searchsorted(cells, _SWAPPED_CELLS_AT_ONCE)), 1)
             part, waiting = waiting[:count], waiting[count:]

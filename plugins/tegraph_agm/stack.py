@@ -11,6 +11,7 @@ from torch import Tensor
 
 from tegraph_agm.devices import widest_float
 from tegraph_agm.dynamics import Weights
+from tegraph_agm.linear import log_rate_change
 from tegraph_agm.model import Model
 
 
@@ -19,8 +20,13 @@ class Batch(NamedTuple):
 
     rows: Tensor
     inputs: Tensor
+    own: Tensor
     values: Tensor
     counted: Tensor
+    #: The distribution's parameters before any training.
+    start: Tensor
+    #: The closed-form start's map of the inputs, where there is one.
+    explained: Tensor | None
 
 
 class Stack:
@@ -45,6 +51,10 @@ class Stack:
         self.start["live"] = self._joined([np.ones_like(o[:, 0, :, None]) for o in offsets])
         # A channel that is only padding still needs parameters that make sense.
         self.start["offset"] *= self.start["live"][:, None]
+        earlier = np.tri(self._widths[2], k=-1)
+        self._earlier = self._tensor(earlier / np.maximum(earlier.sum(1, keepdims=True), 1) ** 0.5)[
+            :, None
+        ]
         self.shapes = {
             name: tuple(np.max([model.weights[name].shape for model in models], axis=0)[1:])
             for name in first.weights
@@ -53,18 +63,27 @@ class Stack:
     def _load_data(self) -> None:
         """One table of every column in use, and each model's places in it. Column 0 is padding."""
         models = self.models
-        blocks = {id(b): b for m in models for b in (*m.inputs, m.target, m.usable)}
+        blocks = {id(b): b for m in models for b in (*m.blocks, *m.own, m.target, m.usable)}
         firsts = dict(zip(blocks, accumulate(map(len, blocks.values()), initial=1), strict=False))
         table = np.vstack([np.zeros_like(models[0].usable), *blocks.values()])
-        self._table = self._tensor(table).T.contiguous()
+        self._table = self._tensor(table)
 
-        def places(own: list[np.ndarray]) -> np.ndarray:
-            return np.concatenate([firsts[id(block)] + np.arange(len(block)) for block in own])
+        def places(role: list[np.ndarray]) -> np.ndarray:
+            ranges = (firsts[id(block)] + np.arange(len(block)) for block in role)
+            return np.concatenate([np.arange(0), *ranges])
 
-        roles = [(model.inputs, [model.target], [model.usable]) for model in models]
-        parts = [_padded(list(map(places, role))) for role in zip(*roles, strict=True)]
+        roles = [
+            [
+                *map(places, (m.inputs, m.faint, [m.target], [m.usable])),
+                places(m.own).reshape(-1, len(m.target)).T,
+            ]
+            for m in models
+        ]
+        parts = [_padded(role).reshape(len(models), -1) for role in zip(*roles, strict=True)]
         self._widths = [part.shape[1] for part in parts]
-        by_fold = np.hstack(parts)[:, None] + len(table) * np.arange(self.folds.n_folds)[:, None]
+        by_fold = (
+            np.hstack(parts)[:, None] * self.folds.n_folds + np.arange(self.folds.n_folds)[:, None]
+        )
         self._places = torch.from_numpy(by_fold).flatten(0, 1).to(self.device)
 
     def keep(self, members: Tensor) -> None:
@@ -88,32 +107,45 @@ class Stack:
     def batch(self, windows: Tensor) -> Batch:
         """The data of `windows`, which are shaped (fold, window)."""
         rows, scored = (of[windows].mT.flatten(1) for of in (self._windows, self._scored))
-        cells = self._table.index_select(0, rows.flatten()).unflatten(0, rows.shape)
-        cells = cells.mT.contiguous().flatten(0, 1).index_select(0, self._places.flatten())
-        inputs, values, usable = cells.unflatten(0, self._places.shape).split(self._widths, 1)
+        cells = self._table.gather(1, rows.reshape(1, -1).expand(len(self._table), -1))
+        cells = cells.view(-1, rows.shape[1]).index_select(0, self._places.flatten())
+        cells = cells.unflatten(0, self._places.shape)
+        inputs, faint, values, usable, own = cells.split(self._widths, 1)
         counted = (usable.unflatten(0, (-1, len(rows))) * scored[:, None]).flatten(0, 1)
-        if self.observation.support == "real":
-            explained = torch.bmm(self.start["of_inputs"], inputs)
-            values = explained.baddbmm_(self.start["of_target"], values).mul_(counted)
-        return Batch(rows, inputs, values, counted)
+        fixed, start, explained = self.start, self.start["offset"], None
+        if "of_inputs" in fixed:
+            explained = torch.bmm(fixed["of_inputs"], inputs)
+            if faint.numel():
+                explained.baddbmm_(fixed["of_faint"], faint)
+            if self.observation.support == "real":
+                values = torch.baddbmm(explained, fixed["of_target"], values).mul_(counted)
+            else:
+                start = start.repeat(1, 1, 1, inputs.shape[2])
+                start[:, 0] += log_rate_change(explained, fixed["leverage"]).sub_(fixed["excess"])
+        return Batch(rows, inputs, own, values, counted, start, explained)
 
     def from_past(self, weights: Weights, batch: Batch) -> Tensor:
         """The distribution's parameters, before channels take note of each other."""
-        offset = self.start["offset"]
-        total = torch.baddbmm(offset.flatten(1, 2), weights["linear"].flatten(1, 2), batch.inputs)
+        start = batch.start
+        total = torch.baddbmm(start.flatten(1, 2), weights["linear"].flatten(1, 2), batch.inputs)
         features = self.dynamics.features(weights, batch.inputs, self.folds.n_steps)
         for place, part in enumerate(features):
             total = total.baddbmm_(weights[f"readout{place}"].flatten(1, 2), part)
-        return total.unflatten(1, offset.shape[1:3])
+        total = total.unflatten(1, start.shape[1:3])
+        if batch.own.numel():
+            own = batch.own.unflatten(1, (total.shape[2], -1))[:, None].unbind(3)
+            for weight, values in zip(weights["own"].split(1, 3), own, strict=True):
+                total = torch.addcmul(total, weight, values)
+        return total
 
-    def evidence(self, values: Tensor, channels: slice = slice(None)) -> Tensor:
-        """The present values of `channels`, in the form in which later channels see them."""
-        evidence = self.observation.evidence(values, self.start["offset"].shape[1])
-        return evidence - self.start["centre"][:, :, channels, None]
+    def from_peers(
+        self, weights: Weights, evidence: Tensor, channels: slice = slice(None)
+    ) -> Tensor:
+        """What the parameters of `channels` gain from the present of earlier channels.
 
-    @staticmethod
-    def from_peers(peers: Tensor, evidence: Tensor) -> Tensor:
-        """What the parameters gain from earlier channels."""
+        Each has a weight on every earlier one, and another on the crowd of them all.
+        """
+        peers = torch.addcmul(weights["peers"], weights["crowd"], self._earlier)[:, :, channels]
         gained = torch.bmm(peers.flatten(3).flatten(1, 2), evidence.flatten(1, 2))
         return gained.unflatten(1, peers.shape[1:3])
 
@@ -122,7 +154,8 @@ class Stack:
         parameters = self.from_past(weights, batch)
         if batch.values.shape[1] == 1:
             return parameters
-        return parameters + self.from_peers(weights["peers"], self.evidence(batch.values))
+        evidence = self.observation.evidence(batch.values, batch.start)
+        return parameters + self.from_peers(weights, evidence)
 
     def passes(self, size: int, *, held_out: bool = True) -> Iterator[Batch]:
         """Every row once: under the fold that holds it out, or else under the next fold."""
@@ -142,7 +175,7 @@ class Stack:
             parameters, values = (t.to(widest_float(self.device)) for t in (parameters, values))
         trained, untrained = (
             (self.observation.loss(each, values) * self.start["live"]).sum(1)
-            for each in (parameters, self.start["offset"].to(values.dtype))
+            for each in (parameters, batch.start.to(values.dtype))
         )
         share = 1 / len(self.folds.block)
         loss = -torch.logaddexp(math.log1p(-share) - trained, math.log(share) - untrained)
@@ -155,7 +188,7 @@ class Stack:
     def row_losses(self, matrix: Tensor, size: int, *, held_out: bool = True) -> np.ndarray:
         """Each model's loss in each row of the series, which is 0 where it does not count."""
         totals = torch.zeros(
-            len(self.models), len(self._table), dtype=torch.float32, device=self.device
+            len(self.models), self._table.shape[1], dtype=torch.float32, device=self.device
         )
         for batch in self.passes(size, held_out=held_out):
             totals.index_add_(1, batch.rows.flatten(), self.losses(matrix, batch).float())
@@ -168,7 +201,7 @@ class Stack:
         return self._tensor(_padded(arrays, padding, np.float32)).flatten(0, 1)
 
 
-def _padded(arrays: list[np.ndarray], padding: float = 0, dtype: type = np.intp) -> np.ndarray:
+def _padded(arrays: Sequence[np.ndarray], padding: float = 0, dtype: type = np.intp) -> np.ndarray:
     shape = np.max([array.shape for array in arrays], axis=0)
     joined = np.full((len(arrays), *shape), padding, dtype)
     for place, array in zip(joined, arrays, strict=True):

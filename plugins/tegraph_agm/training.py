@@ -12,11 +12,15 @@ from tegraph_agm.model import Model
 from tegraph_agm.optimiser import Optimiser
 from tegraph_agm.stack import Stack
 
+_WIDE_ROW = 100
 _STEPS_BETWEEN_CHECKS = 24
 #: A check counts as progress if it gains this many nats in all, and this share of the gain so far.
 _LEAST_NATS, _LEAST_SHARE = 1.5, 0.005
 _SLOWING = 0.4
 _MOST_STALLS = 3
+#: How many checks a fold that has yet to find what the others have is waited for.
+_MOST_WAITS = 12
+_CLEAR_NATS = 20
 
 
 @dataclass(frozen=True)
@@ -32,9 +36,10 @@ class Schedule:
         folds = model.folds
         return max(min(math.ceil(self.batch_size / folds.n_steps), folds.n_training // 4), 1)
 
-    def n_scored_windows(self, model: Model) -> int:
-        """In one batch without gradients, which takes about as much memory."""
-        return 4 * math.ceil(self.batch_size / model.folds.n_steps)
+    def n_scored_windows(self, model: Model, device: torch.device) -> int:
+        """In one batch without gradients. Wide rows soon outgrow a CPU's caches."""
+        multiple = 1 if device.type == "cpu" and model.width > _WIDE_ROW else 4
+        return multiple * math.ceil(self.batch_size / model.folds.n_steps)
 
 
 class _Progress:
@@ -42,41 +47,54 @@ class _Progress:
 
     def __init__(self, model: Model, losses: np.ndarray) -> None:
         self.model, self.n_rows = model, len(model.rows)
-        self.first = self.lowest = losses[0].sum()
-        self.n_stalls = 0
-        self._to_beat = self._by_other_folds(losses) - _LEAST_NATS
+        self._first = _by_fold(model, losses)
+        self._lowest = self._first.sum()
+        self._to_beat = _of_other_folds(self._first) - _LEAST_NATS
+        self._n_stalls = self._n_waits = 0
         model.losses, model.curve = losses, [(0.0, *losses.sum(1) / self.n_rows)]
 
     @property
     def done(self) -> bool:
-        return self.n_stalls >= _MOST_STALLS
+        return self._n_stalls >= _MOST_STALLS
 
     def record(self, epoch: float, losses: np.ndarray) -> tuple[np.ndarray, bool]:
         """Which folds have their best weights yet, and whether progress has stalled."""
         model, n_folds = self.model, self.model.folds.n_folds
         model.curve.append((epoch, *losses.sum(1) / self.n_rows))
-        others = self._by_other_folds(losses)
+        by_fold = _by_fold(model, losses)
+        others = _of_other_folds(by_fold)
         better = others < self._to_beat
         self._to_beat[better] = others[better]
         fold = np.arange(losses.shape[1]) % n_folds
         model.losses = np.where([better[fold], np.roll(better, -1)[fold]], losses, model.losses)
+        return better, self._stalled(by_fold)
 
-        total = losses[0].sum()
-        stalled = self.lowest - total < max(_LEAST_NATS, _LEAST_SHARE * (self.first - total))
+    def _stalled(self, by_fold: np.ndarray) -> bool:
+        gains, progress = self._first - by_fold, self._lowest - by_fold.sum()
+        self._lowest = min(self._lowest, by_fold.sum())
         # The first check comes before a hard pattern can be expected to show.
-        stalled &= len(model.curve) > 2
-        self.lowest, self.n_stalls = min(self.lowest, total), self.n_stalls + stalled
-        return better, stalled
+        if len(self.model.curve) <= 2 or progress >= max(_LEAST_NATS, _LEAST_SHARE * gains.sum()):
+            return False
+        lagging = gains.mean() > _CLEAR_NATS and gains.min() < gains.mean() / 3
+        if lagging and self._n_waits < _MOST_WAITS:
+            self._n_waits += 1
+            return False
+        self._n_stalls += 1
+        return True
 
-    def _by_other_folds(self, losses: np.ndarray) -> np.ndarray:
-        """The rows that score a fold have no say in which of its weights are scored."""
-        own = losses[0].reshape(-1, self.model.folds.n_folds).sum(0)
-        return own.sum() - own if len(own) > 1 else own
+
+def _by_fold(model: Model, losses: np.ndarray) -> np.ndarray:
+    return losses[0].reshape(-1, model.folds.n_folds).sum(0)
+
+
+def _of_other_folds(by_fold: np.ndarray) -> np.ndarray:
+    """The rows that score a fold have no say in which of its weights are scored."""
+    return by_fold.sum() - by_fold if len(by_fold) > 1 else by_fold.copy()
 
 
 def train(models: Sequence[Model], schedule: Schedule, device: torch.device) -> None:
     """Give each model its weights, losses and curve. None depends on the others in the stack."""
-    initial = [model.begin() for model in models]
+    initial = [model.begin(device) for model in models]
     for model, own in zip(models, initial, strict=True):
         model.trained = False
         model.weights = {name: weight.value for name, weight in own.items()}
@@ -86,7 +104,7 @@ def train(models: Sequence[Model], schedule: Schedule, device: torch.device) -> 
     best = optimiser.average.clone()
 
     def measure() -> np.ndarray:
-        scored = schedule.n_scored_windows(models[0])
+        scored = schedule.n_scored_windows(models[0], device)
         both = [stack.row_losses(optimiser.average, scored, held_out=h) for h in (True, False)]
         return folds.block_sums(np.stack(both, 1))
 

@@ -87,6 +87,7 @@ class Analysis:
             "max_lag": self.lags[-1],
             "lags": list(self.lags),
             "history": len(self.history),
+            "open_ended": self.embedding.open_ended,
             "adjust": self.adjust,
             "adjusted_for": list(self.embedding.nuisance.names),
             "unit": self.unit,

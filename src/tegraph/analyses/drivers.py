@@ -98,6 +98,10 @@ def _record(analysis: Analysis, graph: CausalGraph | None, prune: bool) -> dict[
 
 def _as_in_graph(graph: CausalGraph, options: dict[str, Any]) -> dict[str, Any]:
     options = dict(options)
+    left_open = options["lags"] is None and options["max_lag"] == options["history"] == "auto"
+    if left_open and graph.settings.get("open_ended"):
+        # Fixing the lags would blind an estimator to links that it found further back.
+        return options
     if options["max_lag"] == "auto" and options["lags"] is None:
         linked = {lag for lags in graph.edges["lags"] for lag in lags}
         options["lags"] = {*graph.settings.get("lags", ()), *linked} or None

@@ -21,6 +21,7 @@ READING: Group = {
     "time": (str, "The column of times, or 'none' for consecutive rows. [default: recognised]"),
     "trial": (str, "The column of trials or subjects, or 'none'. [default: recognised]"),
     "drop": (list[str], "A column to leave out. Repeatable."),
+    "groups": (list[str], "A variable of several columns: 'V1=v1_*' or 'gaze=x,y'. Repeatable."),
     "missing": (list[str], "A further mark for a missing value. Repeatable."),
     "repeats": (str, "How rows with the same time merge: auto, mean or first."),
     "header": (int, "The line that holds the names, or 0 for none."),
@@ -77,6 +78,8 @@ def taking(*groups: Group) -> Callable[[Callable], Callable]:
 
 def for_reading(typed: dict[str, Any]) -> dict[str, Any]:
     options = {name: typed[name] for name in READING if typed.get(name) is not None}
+    if "groups" in options:
+        options["groups"] = _groups(options["groups"])
     return options | {name: False for name in ("time", "trial") if options.get(name) == "none"}
 
 
@@ -104,6 +107,17 @@ def variables(texts: Sequence[str], names: Sequence[Hashable]) -> list[Hashable]
     spelt = {str(name): name for name in names}
     parts = [part for text in texts for part in ([text] if text in spelt else text.split(","))]
     return [spelt.get(part.strip(), part) for part in parts]
+
+
+def _groups(texts: Sequence[str]) -> dict[str, list[str]]:
+    groups: dict[str, list[str]] = {}
+    for name, equals, members in (text.partition("=") for text in texts):
+        if not (name and equals):
+            raise InputError(
+                f"write a group as in 'gaze=x,y', not as in {name + equals + members!r}"
+            )
+        groups.setdefault(name.strip(), []).extend(part.strip() for part in members.split(","))
+    return groups
 
 
 def _plugin(make: Callable, text: str) -> Any:

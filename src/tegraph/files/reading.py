@@ -1,7 +1,7 @@
 """A delimited text file as a `TimeSeries`."""
 
 import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -28,6 +28,7 @@ def read(
     time: Any = None,
     trial: Any = None,
     drop: Sequence[Hashable] = (),
+    groups: Mapping[Hashable, Any] | None = None,
     missing: Sequence[str | float] = (),
     repeats: str = "auto",
     header: int | None = None,
@@ -48,6 +49,9 @@ def read(
         recognised by its name.
     drop : list of names
         Columns to leave out.
+    groups : dict, optional
+        Variables of several columns, such as ``{"V1": "v1_*", "gaze": ["x", "y"]}``. A ``*``
+        stands for any text. Other columns stay variables of their own.
     missing : list
         Marks for a missing value, besides an empty cell, ``NA``, ``NaN`` and the like.
     repeats : {"auto", "mean", "first"}
@@ -81,7 +85,8 @@ def read(
     frame = _variables(frame, layout.decimal, notes)
     if notes:
         warn(" ".join(notes))
-    series = TimeSeries(frame.set_axis(index), repeats=repeats)
+    labels = None if groups is None else _group_labels(frame, groups)
+    series = TimeSeries(frame.set_axis(index), groups=labels, repeats=repeats)
     series.notes = (*notes, *series.notes)
     return series
 
@@ -98,6 +103,28 @@ def _column(frame: pd.DataFrame, name: Any) -> Any:
     if len(alike) != 1:
         raise InputError(f"the file has no column {name!r}; {suggestion(name, list(frame))}")
     return alike[0]
+
+
+def _group_labels(frame: pd.DataFrame, groups: Mapping[Hashable, Any]) -> list[Hashable]:
+    if not isinstance(groups, Mapping):
+        raise InputError("groups must be a dict from each variable's name to its columns")
+    labels: dict[Hashable, Hashable] = {}
+    for group, members in groups.items():
+        for column in (found for member in _listed(members) for found in _matching(frame, member)):
+            if labels.setdefault(column, group) != group:
+                raise InputError(f"{column!r} is in both {labels[column]!r} and {group!r}; choose")
+    if taken := [group for group in groups if group in frame and group not in labels]:
+        raise InputError(f"{listing(taken)} is also a column outside the group; rename the group")
+    return [labels.get(column, column) for column in frame]
+
+
+def _matching(frame: pd.DataFrame, pattern: Any) -> list:
+    if pattern in frame or "*" not in str(pattern):
+        return [_column(frame, pattern)]
+    expression = re.compile(".*".join(map(re.escape, pattern.split("*"))), re.IGNORECASE)
+    if not (found := [column for column in frame if expression.fullmatch(str(column))]):
+        raise InputError(f"no column matches {pattern!r}; the file has {listing(frame)}")
+    return found
 
 
 def _find_trial(frame: pd.DataFrame, notes: list[str]) -> Any:
