@@ -1,6 +1,7 @@
 """Whatever the table, an analysis gives sound numbers or an error that a user can act on."""
 
 from contextlib import contextmanager
+from itertools import product
 
 import numpy as np
 import pytest
@@ -41,8 +42,9 @@ def unless_too_short():
 
 
 @ignore_warnings
-@pytest.mark.parametrize("estimator", ["auto", *BUNDLED])
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize(
+    ("estimator", "seed"), [*product(["auto", *BUNDLED], range(40)), *product(["agm"], range(14))]
+)
 def test_awkward_tables_give_sound_numbers_or_a_clear_error(estimator, seed):
     rng = np.random.default_rng(seed)
     series = awkward_series(rng)
@@ -62,4 +64,7 @@ def test_awkward_tables_give_sound_numbers_or_a_clear_error(estimator, seed):
             tg.key_drivers(series, graph=graph, prune=bool(seed % 2), **options),
             tg.connectivity(series, conditional=bool(seed % 2), n_jobs=1, **options),
         ):
-            assert not (table.lt(0) | np.isinf(table)).any(axis=None)
+            # A held-out gain is below 0 where the source only adds noise.
+            signed = [name for name in table if estimator == "agm" and str(name).endswith("_raw")]
+            assert not table.drop(columns=signed).lt(0).any(axis=None)
+            assert not np.isinf(table).any(axis=None)

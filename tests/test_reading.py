@@ -156,3 +156,27 @@ def test_the_saliva_table_has_its_gaps_and_repeats_handled(saliva):
     assert (series.values > 0).any(axis=0).all()
     assert "(79, 102, 127, 128, 231, 275, 277)" in series.notes[0]
     assert "49 gaps" in series.notes[1]
+
+
+WIDE = "t,v1_a,V1_b,x,y,pupil\n1,1,2,3,4,5\n2,3,1,2,7,4\n"
+
+
+def test_groups_join_columns_by_name_or_pattern(read):
+    series = read(WIDE, groups={"V1": "v1_*", "gaze": ["x", "Y"]})
+    assert series.names == ["V1", "gaze", "pupil"]
+    assert [columns.tolist() for columns in series.columns] == [[0, 1], [2, 3], [4]]
+
+
+@pytest.mark.parametrize(
+    ("groups", "message"),
+    [
+        ({"V2": "v2_*"}, "no column matches 'v2_"),
+        ({"gaze": ["x", "z"]}, "no column 'z'"),
+        ({"a": "x", "b": ["x", "y"]}, "in both 'a' and 'b'"),
+        ({"pupil": ["x", "y"]}, "rename the group"),
+        (["x", "y"], "must be a dict"),
+    ],
+)
+def test_unclear_groups_are_refused(read, groups, message):
+    with pytest.raises(tg.InputError, match=message):
+        read(WIDE, groups=groups)

@@ -7,6 +7,9 @@ import torch
 from scipy.special import gammaln, ndtri
 
 from tegraph.contracts import Embedding, TimeSeries
+from tegraph_agm.devices import isolated
+from tegraph_agm.observations import is_count
+from tegraph_agm.warping import lopsided, warped
 
 _FEW_LEVELS = 4
 _RARE = 0.02
@@ -34,10 +37,6 @@ def observations(series: TimeSeries, variable: int) -> dict[int, str]:
     return chosen | (
         dict.fromkeys(measured, _for_measurements(series, measured)) if measured else {}
     )
-
-
-def is_count(values: np.ndarray) -> bool:
-    return not ((values < 0) | (values > np.floor(values))).any()
 
 
 def has_memory(embedding: Embedding, memory: int) -> bool:
@@ -79,6 +78,7 @@ def moments(columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return mean(scaled, axis=1, keepdims=True) * unit, spread(scaled, axis=1, keepdims=True) * unit
 
 
+@isolated()
 def principal(columns: np.ndarray, count: int) -> np.ndarray:
     """The leading principal components of standardised rows."""
     return standardised(_leading(torch.from_numpy(columns), count).numpy())
@@ -115,7 +115,7 @@ def _for_counts(series: TimeSeries, columns: list[int]) -> str | None:
     mean, spread = moments(values)
     if np.nanmin(values) >= _LARGE_COUNT and (spread < mean / 3).all():
         return None
-    surprise, n_rows = _surprise(series, columns)
+    surprise, n_rows = _surprise(series, values)
     unforeseen = np.square(surprise).sum(axis=1) / n_rows * spread[:, 0] ** 2
     dispersion = np.average(unforeseen / mean[:, 0], weights=np.minimum(mean[:, 0], 1))
     if dispersion < _UNDERDISPERSED:
@@ -125,16 +125,17 @@ def _for_counts(series: TimeSeries, columns: list[int]) -> str | None:
 
 
 def _for_measurements(series: TimeSeries, columns: list[int]) -> str:
-    surprise, n_rows = _surprise(series, columns)
+    if all(lopsided(series, column) for column in columns):
+        return "gaussian"
+    surprise, n_rows = _surprise(series, np.stack([warped(series, c) for c in columns]))
     spread = np.sqrt(np.square(surprise).sum(axis=1) / n_rows) + 1e-6
     deviation = np.abs(surprise).sum(axis=1) / n_rows + 1e-6
     gain = n_rows @ np.log(spread * math.sqrt(2 * math.pi * math.e) / (2 * math.e * deviation))
     return "laplace" if gain > _NATS_TO_SWITCH else "gaussian"
 
 
-def _surprise(series: TimeSeries, columns: list[int]) -> tuple[np.ndarray, np.ndarray]:
+def _surprise(series: TimeSeries, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each standardised column less its forecast from its own last value, and how many count."""
-    values = series.values[:, columns].T
     known = ~np.isnan(values[:, 1:] + values[:, :-1]) & (series.age[1:] >= 1)
     values = standardised(values)
     now, before = values[:, 1:] * known, values[:, :-1] * known

@@ -1,6 +1,7 @@
 """Where the models run, and how much that device can hold."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from functools import cache
 
 import torch
@@ -21,6 +22,16 @@ def pick(name: str) -> torch.device:
     if kind not in present or (index and index not in map(str, range(counts.get(kind, 1)))):
         raise InputError(f"there is no device {name!r} here; use 'auto' or {' or '.join(present)}")
     return torch.device(kind, int(index)) if index else torch.device(kind)
+
+
+@contextmanager
+def isolated() -> Iterator[None]:
+    """Shut out the caller's inference mode and mixed precision."""
+    with ExitStack() as stack:
+        stack.enter_context(torch.inference_mode(False))
+        for kind in filter(torch.is_autocast_enabled, ("cpu", "cuda", "mps")):
+            stack.enter_context(torch.autocast(kind, enabled=False))
+        yield
 
 
 def room(device: torch.device) -> int:

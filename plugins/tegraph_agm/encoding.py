@@ -8,6 +8,7 @@ from tegraph.contracts import Embedding, InputError
 from tegraph_agm import choices
 from tegraph_agm.choices import standardised
 from tegraph_agm.observations import BUILT_IN, Observation
+from tegraph_agm.warping import unwarped, warped
 
 #: Noise of this size, against a column's spread, is added to real targets. A channel that others
 #: or the past fix exactly then has a finite loss, which is the same in every model.
@@ -101,6 +102,8 @@ class Encoder:
                     values = np.where(np.isnan(values), np.nan, values == shown[:, None])
                 elif support == "count":
                     values = np.log1p(values)
+                else:
+                    values = warped(self.series, column)[None]
                 # A rare event would become a huge input if its spread were made 1.
                 parts.append(standardised(values, 0 if support == "real" else _LEAST_SPREAD))
             self._blocks[key] = np.vstack(parts)
@@ -129,19 +132,29 @@ class Encoder:
             codes = np.searchsorted(self.levels(column), values)
             return np.where(np.isnan(values), 0, codes).astype(np.float32)
         labelled = column in self.series.labels
-        if labelled or (observation.support == "count" and not choices.is_count(values)):
-            holds = "labels" if labelled else "values that are not counts"
+        if labelled or not observation.allows(values):
+            holds = "labels" if labelled else "values"
             raise InputError(
-                f"{name!r} holds {holds}, which the {observation.name} observation model cannot "
-                "forecast; leave observation at 'auto'"
+                f"{name!r} holds {holds} that the observation model {observation.name!r} cannot "
+                "give; choose another, or leave observation at 'auto'"
             )
         if observation.support == "real":
-            rng = np.random.default_rng([self.embedding.seed, column])
-            return standardised(values[None])[0] + DITHER * rng.standard_normal(
-                len(values), np.float32
-            )
+            rng = np.random.default_rng([self.embedding.seed, column, 1])
+            dither = DITHER * rng.standard_normal(len(values), np.float32)
+            return standardised(self._untied(column)[None])[0] + dither
         # A value from the data is one that the distribution is sure to allow.
         return np.nan_to_num(values, nan=np.nanmin(values)).astype(np.float32)
+
+    def in_own_units(self, column: int, draws: np.ndarray) -> np.ndarray:
+        """Undo what `target` does to a real column."""
+        warp = self._untied(column)
+        mean, spread = choices.moments(warp[None])
+        return unwarped(
+            self.series, column, warp, mean.item() + spread.item() * draws.astype(float)
+        )
+
+    def _untied(self, column: int) -> np.ndarray:
+        return warped(self.series, column, np.random.default_rng([self.embedding.seed, column, 2]))
 
     def _delayed(self, block: np.ndarray, lag: int) -> np.ndarray:
         """Before the start of a trial, its first value stands in."""

@@ -90,6 +90,7 @@ class AGM(Estimator):
         if not isinstance(self.learning_rate, Real) or not 0 < self.learning_rate < math.inf:
             raise InputError(f"learning_rate must be a number above 0, not {self.learning_rate!r}")
 
+    @devices.isolated()
     def prepare(self, embedding: Embedding) -> PreparedAGM:
         design = Design(
             self._dynamics(embedding), self._observation(), self.hidden, self.memory, self.folds

@@ -39,6 +39,7 @@ class Fitter:
         self._in_stacks(models, score)
         return [found[model] for model in models]
 
+    @devices.isolated()
     def _in_stacks(
         self, models: Iterable[Model], work: Callable[[list[Model], Schedule], None]
     ) -> None:
@@ -52,11 +53,7 @@ class Fitter:
                 each = self._bytes(waiting[0])
                 count = max(int(min(devices.room(self.device), self._most_bytes) // each), 1)
                 try:
-                    with (
-                        torch.inference_mode(False),
-                        torch.autocast(self.device.type, enabled=False),
-                    ):
-                        work(waiting[:count], self.schedule)
+                    work(waiting[:count], self.schedule)
                     del waiting[:count]
                 except (RuntimeError, MemoryError) as error:
                     if not devices.out_of_memory(error):

@@ -74,7 +74,7 @@ class Folds:
 
 
 def _first_places(starts_run: np.ndarray, n_blocks: int) -> np.ndarray:
-    """Where equal blocks begin, but with each cut moved to the start of a trial where one is near."""
+    """Where equal blocks begin, each moved to the start of a trial if one is near."""
     n_rows = len(starts_run)
     cuts = np.arange(1, n_blocks) * n_rows // n_blocks
     if len(starts := np.flatnonzero(starts_run)):

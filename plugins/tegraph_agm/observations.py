@@ -42,14 +42,18 @@ class Observation(ABC):
         """The negative log-likelihood. Overrides give the same in fewer passes."""
         return -self.distribution(parameters).log_prob(values)
 
+    def allows(self, values: np.ndarray) -> bool:
+        """Whether all of a column's known values are possible."""
+        return self.support != "count" or is_count(values)
+
     def start(self, values: np.ndarray) -> np.ndarray:
         """The parameters (parameter, channel) that suit `values` when nothing else is known."""
         return np.zeros((self.n_parameters, len(values)))
 
     def evidence(self, values: Tensor, expected: Tensor) -> Tensor:
-        """How far values lie from what the parameters `expected`: (model, feature, channel, sample).
+        """What a channel tells later ones: how far it lies from what was `expected`.
 
-        It is what a channel tells the later channels.
+        The shape is (model, feature, channel, sample).
         """
         if self.support == "count":
             rate = expected[:, :1].clamp(max=_LOG_RATE_LIMIT).exp()
@@ -150,6 +154,11 @@ class OwnDistribution(Observation):
     def distribution(self, parameters: Tensor) -> distributions.Distribution:
         return self.make(*parameters.unbind(1))
 
+    def allows(self, values: np.ndarray) -> bool:
+        known = torch.from_numpy(values[~np.isnan(values)])
+        support = self.distribution(known.new_zeros(1, self.n_parameters)).support
+        return support is None or bool(support.check(known).all())
+
 
 BUILT_IN: dict[str, Observation] = {
     kind.name: kind() for kind in (Gaussian, Laplace, Poisson, NegativeBinomial, Categorical)
@@ -172,6 +181,10 @@ def own_distribution(make: Callable[..., distributions.Distribution]) -> OwnDist
         raise InputError(f"observation must return a distribution for each element, {example}")
     real = made.support is distributions.constraints.real
     return OwnDistribution(make, "real" if real else "raw", n_parameters)
+
+
+def is_count(values: np.ndarray) -> bool:
+    return not ((values < 0) | (values > np.floor(values))).any()
 
 
 def _location_and_log_scale(parameters: Tensor) -> tuple[Tensor, Tensor]:

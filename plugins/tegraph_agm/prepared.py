@@ -88,12 +88,13 @@ class PreparedAGM(Prepared):
         return max(in_training, _FEWEST_PER_FOLD * n_folds)
 
     def local(self, source: Terms, target: Terms, given: Terms) -> np.ndarray:
-        pairs = self._pairs(self.scored, source, target, given)
-        self.scored.train(pairs)
+        (gain,) = self.gains([(source, target, given)], self.scored)
         local = np.zeros(len(self.embedding.series))
-        for pair in pairs:
+        for pair in self._pairs(self.scored, source, target, given):
             local += np.subtract(*self.scored.fitter.row_losses([pair.reduced, pair.full]))
-        return local[self.embedding.complete_rows(source, target, given)]
+        local = local[self.embedding.complete_rows(source, target, given)]
+        # Rounding differs a little from one stack to another.
+        return local - local.mean() + (gain.raw if gain else 0)
 
     def model(self, source: Terms, target: Terms, given: Terms) -> Fit:
         pairs = self._pairs(self.scored, source, target, given)

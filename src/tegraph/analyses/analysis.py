@@ -42,7 +42,7 @@ class Analysis:
         source_lags = _source_lags(max_lag, lags)
         _check_length(series, source_lags, len(self.history))
         self.lags = tuple(source_lags)
-        open_ended = lags is None and max_lag == history == "auto"
+        open_ended = left_open(max_lag, lags, history)
         self.embedding = Embedding(
             series, [*self.lags, *self.history], seed=self.seed, open_ended=open_ended
         )
@@ -97,6 +97,11 @@ class Analysis:
     def notes(self) -> tuple[str, ...]:
         """What was done to the data."""
         return (*self.series.notes, *(note for p in self._prepared for note in p.notes))
+
+
+def left_open(max_lag: Reach, lags: Lags, history: Reach) -> bool:
+    """Whether the user has set no limit on how far back to look."""
+    return lags is None and bool(max_lag == history == "auto")
 
 
 def check_targets_exist(series: TimeSeries, choice: EstimatorChoice | None) -> None:

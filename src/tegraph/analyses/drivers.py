@@ -6,7 +6,14 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from tegraph.analyses.analysis import Analysis, Lags, Reach, check_targets_exist, overloaded
+from tegraph.analyses.analysis import (
+    Analysis,
+    Lags,
+    Reach,
+    check_targets_exist,
+    left_open,
+    overloaded,
+)
 from tegraph.analyses.candidates import sources_by_target
 from tegraph.analyses.choice import EstimatorChoice
 from tegraph.analyses.discovery import discover
@@ -98,8 +105,8 @@ def _record(analysis: Analysis, graph: CausalGraph | None, prune: bool) -> dict[
 
 def _as_in_graph(graph: CausalGraph, options: dict[str, Any]) -> dict[str, Any]:
     options = dict(options)
-    left_open = options["lags"] is None and options["max_lag"] == options["history"] == "auto"
-    if left_open and graph.settings.get("open_ended"):
+    reach = options["max_lag"], options["lags"], options["history"]
+    if left_open(*reach) and graph.settings.get("open_ended"):
         # Fixing the lags would blind an estimator to links that it found further back.
         return options
     if options["max_lag"] == "auto" and options["lags"] is None:

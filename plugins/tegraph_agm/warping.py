@@ -1,0 +1,83 @@
+"""Reshaping a real column so that a smooth density suits it, in ways that leave TE as it is.
+
+TE is the same under any rising map of a variable, and under noise that only splits ties.
+"""
+
+import numpy as np
+from scipy.special import ndtri
+
+from tegraph.contracts import TimeSeries
+
+_ORDINARY_DEVIATIONS = 5
+_LOPSIDED = 4
+#: Of the mean step to the root mean square. It is 0.80 for Gaussian steps, and 0.71 for Laplace.
+_UNEVEN_STEPS = 0.76
+_TAIL_SHARE = 0.01
+_GLANCE_ROWS = 2000
+
+
+def lopsided(series: TimeSeries, column: int) -> bool:
+    """Whether it is often zero, or has one tail several times as long as the other."""
+    if series.kinds[column] == "sparse":
+        return True
+    values = series.values[:, column]
+    tails = np.diff(np.nanquantile(values, [0.025, 0.5, 0.975]))
+    if tails.max() <= _LOPSIDED * tails.min():
+        return False
+    # A slow drift can be lopsided by chance, and normal scores would spoil its even steps.
+    steps = np.abs(np.diff(values[~np.isnan(values)])) / np.nanmax(np.abs(values))
+    return bool(steps.mean() < _UNEVEN_STEPS * np.sqrt(np.square(steps).mean()))
+
+
+def warped(series: TimeSeries, column: int, rng: np.random.Generator | None = None) -> np.ndarray:
+    """The column with its outliers drawn in, or by normal scores if it is lopsided.
+
+    With `rng`, ties are split too. A density would otherwise gain without limit on them.
+    """
+    values = series.values[:, column].copy()
+    known = ~np.isnan(values)
+    if lopsided(series, column):
+        values[known] = _normal_scores(values[known], rng)
+        return values
+    if rng and (step := _rounding(values[known])):
+        values += step * rng.uniform(-0.5, 0.5, len(values))
+    values[known] = _tamed(values[known])
+    return values
+
+
+def unwarped(series: TimeSeries, column: int, warp: np.ndarray, draws: np.ndarray) -> np.ndarray:
+    """Take `draws` from the scale of `warp` back to that of the column."""
+    values, known = series.values[:, column], ~np.isnan(warp)
+    if np.array_equal(values, warp, equal_nan=True):
+        return draws
+    ladder = np.sort(warp[known])
+    inside = np.interp(draws, ladder, np.sort(values[known]))
+    beyond = 0 if lopsided(series, column) else draws - draws.clip(ladder[0], ladder[-1])
+    return inside + beyond
+
+
+def _normal_scores(values: np.ndarray, rng: np.random.Generator | None) -> np.ndarray:
+    _, level, counts = np.unique(values, return_inverse=True, return_counts=True)
+    within = rng.uniform(0.001, 0.999, len(values)) if rng else 0.5
+    return ndtri((np.cumsum(counts)[level] - within * counts[level] + 0.5) / (len(values) + 1))
+
+
+def _rounding(values: np.ndarray) -> float:
+    """The smallest step between values, if most of them recur, and otherwise 0."""
+    glance = values[:_GLANCE_ROWS]
+    recurring = len(np.unique(glance)) < len(glance) / 2
+    return float(np.diff(np.unique(values)).min()) if recurring else 0.0
+
+
+def _tamed(values: np.ndarray) -> np.ndarray:
+    """Beyond a wide margin around the bulk, values grow only by their logarithm."""
+    scaled = values / np.abs(values).max()
+    if np.abs(scaled - scaled.mean()).max() < _ORDINARY_DEVIATIONS * scaled.std():
+        return values
+    share = max(_TAIL_SHARE, 2 / len(values))
+    low, high = np.quantile(values, [share, 1 - share])
+    if not (margin := (high - low) / 2):
+        return values
+    inside = values.clip(low - margin, high + margin)
+    excess, unit = values - inside, margin / 10
+    return inside + np.sign(excess) * unit * np.log1p(np.abs(excess) / unit)
