@@ -2,15 +2,15 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint check-install benchmark clean
+.PHONY: demo test lint check-install check-gpu benchmark benchmark-agm clean
 
 demo: $(VENV)/.ready
 	$(BIN)/tegraph demo
 
-test: $(VENV)/.ready
+test: $(VENV)/.dev
 	$(BIN)/pytest
 
-lint: $(VENV)/.ready
+lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -18,14 +18,26 @@ lint: $(VENV)/.ready
 check-install:
 	PYTHON=$(PYTHON) bash .ci/check-install
 
+check-gpu: $(VENV)/.dev
+	$(BIN)/python benchmarks/agm_devices.py
+
 benchmark: $(VENV)/.ready
 	$(BIN)/pip install --quiet --requirement benchmarks/requirements.txt
 	$(BIN)/python benchmarks/networks.py
 
+benchmark-agm: $(VENV)/.dev
+	$(BIN)/python benchmarks/agm_accuracy.py
+	$(BIN)/python benchmarks/agm_levels.py
+	$(BIN)/python benchmarks/agm_speed.py
+
 clean:
 	rm -rf $(VENV) build dist .mypy_cache .pytest_cache .ruff_cache
 
-$(VENV)/.ready: pyproject.toml constraints.txt
+$(VENV)/.ready: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+$(VENV)/.dev: $(VENV)/.ready constraints.txt
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@

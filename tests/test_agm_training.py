@@ -35,6 +35,24 @@ def test_a_pruners_first_pass_is_one_stack(stacks, pruner):
     assert stacks[0] == 4 * 3 + 4
 
 
+def test_progress_counts_the_models(monkeypatch):
+    monkeypatch.setattr(devices, "room", lambda _: 1)
+    calls = []
+    tg.connectivity(pair(100), estimator="agm", progress=lambda *call: calls.append(call))
+    assert calls == [(1, 4), (2, 4), (3, 4), (4, 4)]
+
+
+def test_an_own_distribution_never_meets_padding():
+    rng = np.random.default_rng(0)
+    x = rng.lognormal(0, 0.5, 1000)
+    data = {"x": x, "y": rng.gamma(4, np.roll(x, 1)[:, None] / 4, (1000, 2))}
+    estimator = tg.estimator(
+        "agm", observation=lambda a, b: torch.distributions.Gamma(a.exp(), b.exp())
+    )
+    matrix = tg.connectivity(data, estimator=estimator)
+    assert matrix.y["x"] > 0.3 > 0.01 > matrix.x["y"]
+
+
 def test_pvalue_interval_and_local_train_nothing_more(stacks):
     result = tg.transfer_entropy(pair(300), "x", "y", estimator="agm")
     assert result.pvalue < 0.01 < result.interval[0] < result.local.mean()

@@ -42,6 +42,7 @@ class Encoder:
         self.embedding, self.series, self.memory = embedding, embedding.series, memory
         self._natural: dict[int, dict[int, str]] = {}
         self._terms: dict[int, Inputs] = {}
+        self._own: dict[tuple[int, ...], list[np.ndarray]] = {}
         self._blocks: dict[tuple, np.ndarray] = {}
         constant = np.ones((1, len(self.series)), dtype=np.float32)
         #: What every model reads.
@@ -61,29 +62,31 @@ class Encoder:
             if len(block) > _WIDE:
                 # Weak signals that many columns share are easier to find in their sum.
                 summary = choices.principal(block, _N_COMPONENTS)
-                main, faint = (
-                    ([summary], block) if self._faint(columns) else ([summary, block], faint)
-                )
+                if self._faint(columns):
+                    main, faint = [], block
+                main.insert(0, summary)
             main = [self._delayed(part, lag) for part in main]
             if self.memory and lag and len(block):
                 main += self._further_past(summary, lag)
             self._terms[term] = Inputs(np.vstack(main), self._delayed(faint, lag))
         return self._terms[term]
 
-    def own_past(self, columns: dict[int, str]) -> list[np.ndarray]:
-        """Each channel's last value, and with a memory its running mean.
+    def own_past(self, columns: tuple[int, ...], terms: list[int]) -> list[np.ndarray]:
+        """For faint channels whose last step is in `terms`: that, and any running mean.
 
         Without these, a source would get credit for standing in for a neuron's own rate.
         """
-        key = "last", *columns
-        if key not in self._blocks:
-            block = self.present(columns)
-            self._blocks[key] = self._delayed(block, 1)
-            if self.memory:
-                self._blocks[("mean", *columns)] = self._running_mean(block, self.memory, 1)
-        return [
-            self._blocks[(name, *columns)] for name in ("last", "mean")[: 1 + bool(self.memory)]
-        ]
+        known: dict[int, str] = {}
+        for term in terms:
+            if self.embedding.lag(term) == 1 and len(self.term(term).faint):
+                known |= self.natural(self.embedding.variable(term))
+        if not known.keys() >= set(columns):
+            return []
+        if columns not in self._own:
+            block = self.present({column: known[column] for column in columns})
+            means = [self._running_mean(block, self.memory, 1)] if self.memory else []
+            self._own[columns] = [self._delayed(block, 1), *means]
+        return self._own[columns]
 
     def _faint(self, columns: dict[int, str]) -> bool:
         counts = all(BUILT_IN[name].support == "count" for name in columns.values())
@@ -149,9 +152,8 @@ class Encoder:
         """Undo what `target` does to a real column."""
         warp = self._untied(column)
         mean, spread = choices.moments(warp[None])
-        return unwarped(
-            self.series, column, warp, mean.item() + spread.item() * draws.astype(float)
-        )
+        draws = mean.item() + spread.item() * draws.astype(float)
+        return unwarped(self.series, column, warp, draws)
 
     def _untied(self, column: int) -> np.ndarray:
         return warped(self.series, column, np.random.default_rng([self.embedding.seed, column, 2]))

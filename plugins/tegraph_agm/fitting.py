@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import torch
@@ -23,8 +22,13 @@ class Fitter:
         self.schedule, self.device = schedule, device
         self._most_bytes = np.inf
 
-    def fit(self, models: Iterable[Model]) -> None:
-        self._in_stacks(models, partial(train, device=self.device))
+    def fit(self, models: Sequence[Model], progress: Callable[[int, int], object] | None) -> None:
+        def work(part: list[Model], schedule: Schedule) -> None:
+            train(part, schedule, device=self.device)
+            if progress:
+                progress(sum(model.trained for model in models), len(models))
+
+        self._in_stacks(models, work)
 
     def row_losses(self, models: Sequence[Model]) -> list[np.ndarray]:
         """Each trained model's held-out loss in every row of the series."""
@@ -45,7 +49,9 @@ class Fitter:
     ) -> None:
         alike: dict[tuple, list[Model]] = {}
         for model in models:
-            alike.setdefault((model.observation, model.folds), []).append(model)
+            # Padding is 0, which a user's own distribution may not allow.
+            width = len(model.target) if model.observation.support == "raw" else None
+            alike.setdefault((model.observation, model.folds, width), []).append(model)
         for waiting in alike.values():
             # Largest first, so that models of one size share a stack and little is padding.
             waiting.sort(key=self._bytes, reverse=True)
@@ -71,6 +77,7 @@ class Fitter:
         n_inputs, n_outputs = model.n_inputs, model.n_parameters * len(model.target)
         per_row = 4 * model.width + model.dynamics.footprint * model.hidden + 12 * n_outputs
         n_rows = self.schedule.n_windows(model) * model.folds.n_steps
-        n_weights = (n_inputs + 2 * model.hidden) * (n_outputs + 2 * model.hidden)
+        n_read = n_inputs + 2 * model.hidden + model.n_peer_features * len(model.target)
+        n_weights = n_read * (n_outputs + 2 * model.hidden)
         per_fold = n_rows * per_row + _COPIES_OF_WEIGHTS * n_weights
         return 4 * (model.folds.n_folds * per_fold + 6 * len(model.folds.block))

@@ -1,6 +1,6 @@
 """The models behind the estimates on one data set. Each is made, and trained, once."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -79,10 +79,10 @@ class Forecasters:
             known |= {column: natural[column] for column in columns}
         return pairs
 
-    def train(self, pairs: Iterable[Pair]) -> None:
+    def train(self, pairs: Iterable[Pair], progress: Callable | None = None) -> None:
         """Train, all together, those models that are not yet."""
         models = dict.fromkeys(model for pair in pairs for model in (pair.reduced, pair.full))
-        self.fitter.fit(model for model in models if not model.trained)
+        self.fitter.fit([model for model in models if not model.trained], progress)
 
     def _model(
         self,
@@ -92,20 +92,13 @@ class Forecasters:
         known: dict[int, str],
         gappy: frozenset[int],
     ) -> Model:
-        encoder, dynamics, embedding = self.encoder, self.design.dynamics, self.embedding
+        encoder, dynamics = self.encoder, self.design.dynamics
         blocks = list(map(encoder.term, terms))
         inputs = [encoder.common, *(block.main for block in blocks), encoder.present(known)]
         faint, own = [block.faint for block in blocks], []
         if observation.support not in STARTS:
             inputs, faint = inputs + faint, []
-        last = [
-            t for t, b in zip(terms, blocks, strict=True) if embedding.lag(t) == 1 and len(b.faint)
-        ]
-        faint_columns = {
-            c: name for t in last for c, name in encoder.natural(embedding.variable(t)).items()
-        }
-        if faint and faint_columns.keys() >= set(columns):
-            own = encoder.own_past({column: faint_columns[column] for column in columns})
+        elif own := encoder.own_past(columns, terms):
             faint += own[1:]
         hidden = self.design.hidden or dynamics.default_hidden(sum(map(len, inputs)), len(columns))
         usable, folds = self._sample(gappy)

@@ -70,6 +70,12 @@ class Model:
         return int(self.target.max()) + 1 if categories else self.observation.n_parameters
 
     @property
+    def n_peer_features(self) -> int:
+        """How many numbers each channel tells the later ones."""
+        by_level = self.observation.support == "category" and len(self.target) > 1
+        return self.n_parameters if by_level else 1
+
+    @property
     def rows(self) -> np.ndarray:
         return np.flatnonzero(self.usable[0])
 
@@ -85,8 +91,7 @@ class Model:
 
         initial["own"] = Initial(np.zeros((*outputs, len(self.own))), 1.0, 0.3)
 
-        n_channels = len(self.target)
-        n_features = self.n_parameters if self.observation.support == "category" else 1
+        n_channels, n_features = len(self.target), self.n_peer_features
         earlier = np.tri(n_channels, k=-1)[:, None] * pace_for(n_features * n_channels)
         initial["peers"] = Initial(np.zeros((*outputs, n_features, n_channels)), earlier, 1.0)
         initial["crowd"] = Initial(np.zeros((*outputs, n_features, 1)), earlier[..., :1], 0.5)

@@ -70,7 +70,7 @@ class PreparedAGM(Prepared):
         """The gain for each (source, target, given), or None where there is nothing to fit."""
         asked = [self._pairs(forecasters, *roles) for roles in questions]
         new = [pairs for pairs in dict.fromkeys(asked) if pairs and pairs not in self._gains]
-        forecasters.train(pair for pairs in new for pair in pairs)
+        forecasters.train((pair for pairs in new for pair in pairs), self.progress)
         gains = {pairs: _gain(pairs) for pairs in new}
         promising = [pairs for pairs, gain in gains.items() if gain.raw > 0 and gain.n_folds > 1]
         for pairs, cost in zip(promising, self._swap_costs(promising), strict=True):

@@ -52,9 +52,8 @@ class Stack:
         # A channel that is only padding still needs parameters that make sense.
         self.start["offset"] *= self.start["live"][:, None]
         earlier = np.tri(self._widths[2], k=-1)
-        self._earlier = self._tensor(earlier / np.maximum(earlier.sum(1, keepdims=True), 1) ** 0.5)[
-            :, None
-        ]
+        earlier /= np.sqrt(earlier.sum(1, keepdims=True).clip(min=1))
+        self._earlier = self._tensor(earlier[:, None])
         self.shapes = {
             name: tuple(np.max([model.weights[name].shape for model in models], axis=0)[1:])
             for name in first.weights
@@ -81,9 +80,8 @@ class Stack:
         ]
         parts = [_padded(role).reshape(len(models), -1) for role in zip(*roles, strict=True)]
         self._widths = [part.shape[1] for part in parts]
-        by_fold = (
-            np.hstack(parts)[:, None] * self.folds.n_folds + np.arange(self.folds.n_folds)[:, None]
-        )
+        n_folds = self.folds.n_folds
+        by_fold = np.hstack(parts)[:, None] * n_folds + np.arange(n_folds)[:, None]
         self._places = torch.from_numpy(by_fold).flatten(0, 1).to(self.device)
 
     def keep(self, members: Tensor) -> None:
@@ -146,7 +144,8 @@ class Stack:
         Each has a weight on every earlier one, and another on the crowd of them all.
         """
         peers = torch.addcmul(weights["peers"], weights["crowd"], self._earlier)[:, :, channels]
-        gained = torch.bmm(peers.flatten(3).flatten(1, 2), evidence.flatten(1, 2))
+        evidence = evidence[:, : peers.shape[3]].flatten(1, 2)
+        gained = torch.bmm(peers.flatten(3).flatten(1, 2), evidence)
         return gained.unflatten(1, peers.shape[1:3])
 
     def parameters(self, matrix: Tensor, batch: Batch) -> Tensor:

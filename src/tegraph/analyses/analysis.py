@@ -8,6 +8,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from tegraph.analyses.choice import Chooser, EstimatorChoice
+from tegraph.analyses.scheduling import Progress, run_queries
 from tegraph.contracts import Embedding, Estimates, Prepared, Query, TimeSeries
 from tegraph.errors import InputError, check_choice, check_whole, listing, warn
 
@@ -31,12 +32,13 @@ class Analysis:
         adjust: bool,
         unit: str,
         seed: int,
+        progress: Progress = None,
     ) -> None:
         check_choice("unit", unit, _PER_NAT)
         if not isinstance(adjust, bool | np.bool_):
             raise InputError(f"adjust must be True or False, not {adjust!r}")
         self.series, self.estimator, self.adjust = series, estimator, bool(adjust)
-        self.unit, self.per_nat = unit, _PER_NAT[unit]
+        self.unit, self.per_nat, self.progress = unit, _PER_NAT[unit], progress
         self.seed = check_whole("seed", seed, 0)
         self.history = range(1, _reach("history", history) + 1)
         source_lags = _source_lags(max_lag, lags)
@@ -71,7 +73,8 @@ class Analysis:
         answers: dict[int, Estimates] = {}
         for prepared in self._prepared:
             places = [at for at, (asked, _) in enumerate(questions) if asked is prepared]
-            batch = prepared.estimate([questions[at][1] for at in places]) if places else []
+            queries = [questions[at][1] for at in places]
+            batch = run_queries(prepared, queries, self.progress) if places else []
             for at, (raw, corrected, n_samples, enough) in zip(places, batch, strict=True):
                 prepared.check(raw + corrected)
                 scale = np.where(enough, self.per_nat, np.nan)

@@ -84,7 +84,7 @@ def discover(
     series, pruners = as_series(data), as_pruners(pruner)
     _check_thresholds(alpha, correction, min_te)
     check_targets_exist(series, estimator)
-    analysis = Analysis(series, estimator, max_lag, lags, history, adjust, unit, seed)
+    analysis = Analysis(series, estimator, max_lag, lags, history, adjust, unit, seed, progress)
     allowed = as_pairs(series, "allowed", allowed)
     forbidden = as_pairs(series, "forbidden", forbidden)
     fixed = series.indices(given)
@@ -93,9 +93,7 @@ def discover(
     ends = [v for v in varying if v not in fixed], [v for v in varying if v in wanted]
     candidates = sources_by_target(series, *ends, allowed, forbidden)
 
-    results = prune_network(
-        analysis, pruners, candidates, given=fixed, alpha=alpha, n_jobs=n_jobs, progress=progress
-    )
+    results = prune_network(analysis, pruners, candidates, given=fixed, alpha=alpha, n_jobs=n_jobs)
     qvalues = link_qvalues([result.selection for result in results])
     if correction == "fdr":
         results = [

@@ -84,7 +84,8 @@ def key_drivers(
     if graph is not None and not isinstance(graph, CausalGraph):
         graph = CausalGraph.from_networkx(graph)
 
-    analysis = Analysis(series, **(shared if graph is None else _as_in_graph(graph, shared)))
+    options = shared if graph is None else _as_in_graph(graph, shared)
+    analysis = Analysis(series, **options, progress=discover_options.get("progress"))
     neighbours = _Neighbours(analysis, graph, prune)
     table = pd.DataFrame(
         neighbours.joint_te() | _centralities(series, graph) | neighbours.summed_te(),

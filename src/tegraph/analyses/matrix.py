@@ -43,8 +43,10 @@ def connectivity(
         conditioned on the target's parents instead, with a warning.
     per_column : bool
         Divide by the target's number of columns.
-    pruner, n_jobs, progress
+    pruner, n_jobs
         As for `discover`, when parents have to be found.
+    progress
+        As for `discover`.
     estimator, max_lag, lags, history, adjust, unit, seed
         As for `transfer_entropy`.
 
@@ -62,7 +64,7 @@ def connectivity(
     """
     series, pruners = as_series(data), as_pruners(pruner)
     check_targets_exist(series, estimator)
-    analysis = Analysis(series, estimator, max_lag, lags, history, adjust, unit, seed)
+    analysis = Analysis(series, estimator, max_lag, lags, history, adjust, unit, seed, progress)
     varying, terms = analysis.varying(), analysis.embedding.terms
     candidates = sources_by_target(series, varying, varying)
 
@@ -82,9 +84,7 @@ def connectivity(
             "discovered parents."
         )
         warn(notes[0])
-        for result in prune_network(
-            analysis, pruners, crowded, alpha=DEFAULT_ALPHA, n_jobs=n_jobs, progress=progress
-        ):
+        for result in prune_network(analysis, pruners, crowded, alpha=DEFAULT_ALPHA, n_jobs=n_jobs):
             cells += _given_parents(analysis, result, crowded[result.task.target])
 
     matrix = _measure(analysis, cells)

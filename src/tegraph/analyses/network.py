@@ -9,8 +9,19 @@ import numpy as np
 
 from tegraph import registry
 from tegraph.analyses.analysis import Analysis, check_targets_exist
-from tegraph.analyses.scheduling import Progress, check_jobs, run_tasks
-from tegraph.contracts import NO_TERMS, Embedding, Level, Link, Problem, Pruner, Selection, Task
+from tegraph.analyses.scheduling import Progress, check_jobs, run_queries, run_tasks
+from tegraph.contracts import (
+    NO_TERMS,
+    Embedding,
+    Level,
+    Link,
+    Prepared,
+    Problem,
+    Pruner,
+    Query,
+    Selection,
+    Task,
+)
 from tegraph.errors import InputError, PluginError, listing, warn
 
 
@@ -56,7 +67,6 @@ def prune_network(
     given: Sequence[int] = (),
     alpha: float,
     n_jobs: int | None,
-    progress: Progress,
 ) -> list[Pruned]:
     """Let each pruner choose among the links that the one before kept."""
     check_jobs(n_jobs)
@@ -80,7 +90,7 @@ def prune_network(
             seed = (analysis.seed, stage, target)
             terms = past, fixed, candidates, family
             tasks.append(Task(prepared, target, *terms, level, seed, screened_at))
-        results = _run_stage(embedding, pruner, tasks, n_jobs, progress)
+        results = _run_stage(embedding, pruner, tasks, n_jobs, analysis.progress)
     return list(results.values())
 
 
@@ -90,6 +100,7 @@ def _run_stage(
     results = {task.target: Pruned(task, Selection(task.target, [])) for task in tasks}
     open_tasks = [task for task in tasks if len(task.candidates)]
     run = partial(run_tasks, tasks=open_tasks, pruner=pruner, n_jobs=n_jobs, progress=progress)
+    _ask_first_queries(pruner, open_tasks, progress)
     doubts: dict[str, list] = {}
     for selection in pruner.prune(Problem(embedding, open_tasks, run)) if open_tasks else ():
         if selection.target not in results:
@@ -103,6 +114,15 @@ def _run_stage(
     for doubt, names in doubts.items():
         warn(f"{doubt} (targets {listing(names, most=3)}).")
     return results
+
+
+def _ask_first_queries(pruner: Pruner, tasks: list[Task], progress: Progress) -> None:
+    batches: dict[Prepared, list[Query]] = {}
+    for task in tasks:
+        if task.prepared.batched and (query := pruner.first_query(task)):
+            batches.setdefault(task.prepared, []).append(query)
+    for prepared, queries in batches.items():
+        run_queries(prepared, queries, progress)
 
 
 def _check_links(pruner: Pruner, task: Task, selection: Selection) -> None:

@@ -1,13 +1,13 @@
-"""Running a pruner's targets side by side, with progress."""
+"""Running a pruner's targets side by side, and an estimator's batches, with progress."""
 
 import time
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import closing, contextmanager
 from numbers import Integral
 from typing import TypeAlias
 
-from tegraph.contracts import Pruner, Selection, Task
+from tegraph.contracts import Estimates, Prepared, Pruner, Query, Selection, Task
 from tegraph.errors import InputError
 
 Progress: TypeAlias = bool | Callable[[int, int], object] | None
@@ -29,21 +29,46 @@ def run_tasks(
 ) -> list[Selection]:
     """Apply `select` to every task. The result does not depend on `n_jobs`."""
     done: list[Selection] = []
-    show_at = time.monotonic() + (_SECONDS_BEFORE_PROGRESS if progress is None else 0)
-    with ExitStack() as stack:
-        bar = None
-        for selection in stack.enter_context(closing(_results(select, tasks, pruner, n_jobs))):
+    results = closing(_results(select, tasks, pruner, n_jobs))
+    with _reporting(progress, pruner.label, "target") as report, results as selections:
+        for selection in selections:
             done.append(selection)
-            if callable(progress):
-                progress(len(done), len(tasks))
-            elif bar is not None:
-                bar.update()
-            elif progress is not False and time.monotonic() >= show_at:
-                from tqdm import tqdm
-
-                bar = tqdm(desc=pruner.label, total=len(tasks), initial=len(done), unit="target")
-                stack.enter_context(bar)
+            report(len(done), len(tasks))
     return done
+
+
+def run_queries(
+    prepared: Prepared, queries: Sequence[Query], progress: Progress
+) -> list[Estimates]:
+    """Have a batch answered, with whatever progress the estimator reports."""
+    with _reporting(progress, prepared.estimator.label, "model") as prepared.progress:
+        try:
+            return prepared.estimate(queries)
+        finally:
+            prepared.progress = None
+
+
+@contextmanager
+def _reporting(progress: Progress, label: str, unit: str) -> Iterator[Callable[[int, int], None]]:
+    show_at = time.monotonic() + _SECONDS_BEFORE_PROGRESS
+    bar = None
+
+    def report(done: int, total: int) -> None:
+        nonlocal bar
+        if callable(progress):
+            progress(done, total)
+        elif bar is not None:
+            bar.update(done - bar.n)
+        elif progress or (progress is None and done < total and time.monotonic() >= show_at):
+            from tqdm import tqdm
+
+            bar = tqdm(desc=label, total=total, initial=done, unit=unit)
+
+    try:
+        yield report
+    finally:
+        if bar is not None:
+            bar.close()
 
 
 def _results(

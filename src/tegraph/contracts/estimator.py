@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -56,9 +56,11 @@ class Prepared:
 
     #: Whether a search is so short that threads would only queue for the interpreter.
     quick = False
-    #: Whether queries cost less together than apart, and their answers are remembered. Pruners
-    #: then ask every target's first question in one batch.
+    #: Whether queries cost less together than apart, and their answers are remembered. The engine
+    #: then asks every target's `Pruner.first_query` in one batch.
     batched = False
+    #: While the engine waits for a batch, a slow estimator may call ``progress(done, total)``.
+    progress: Callable[[int, int], object] | None = None
     #: How many samples each column needs for `load` to stay at 1.
     samples_per_column = 5
 

@@ -139,12 +139,6 @@ class Pruner(Component):
 
     def prune(self, problem: Problem) -> Iterable[Selection]:
         """Return the selections; a target without one has no links."""
-        batches: dict[Prepared, list[Query]] = {}
-        for task in problem.tasks:
-            if task.prepared.batched and (query := self.first_query(task)):
-                batches.setdefault(task.prepared, []).append(query)
-        for prepared, queries in batches.items():
-            prepared.estimate(queries)
         return problem.map(self.select)
 
     def first_query(self, task: Task) -> Query | None:
