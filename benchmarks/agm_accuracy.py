@@ -122,7 +122,7 @@ def coverage(first_seed):
 def regions(first_seed):
     def measure(relay, conditional, seed):
         data = tg.simulate.spiking_regions(relay=relay, seed=seed).data
-        matrix = tg.connectivity(data, estimator="agm", conditional=conditional)
+        matrix = tg.connectivity(data, estimator="agm", conditional=conditional, progress=False)
         return {f"{s} -> {t}": te for (s, t), te in matrix.stack().items() if s != t}
 
     for relay in (False, True):

@@ -64,7 +64,7 @@ def main():
         sys.exit("There is no GPU here.")
     print(f"PyTorch {torch.__version__}", torch.cuda.get_device_name() if gpu == "cuda" else gpu)
     recording = cortex(seed=1000)
-    matrix, seconds = timed(tg.connectivity, recording, options={})
+    matrix, seconds = timed(tg.connectivity, recording, options={}, progress=False)
     print(f"Six regions, all 30 pairs, as the first use of the device: {seconds:.1f} s")
     print(matrix.round(4))
     if gpu == "cuda":
@@ -73,7 +73,7 @@ def main():
     if gpu == "cuda":
         torch.cuda.empty_cache()
         torch.cuda.set_per_process_memory_fraction(1.5e9 / torch.cuda.mem_get_info()[1])
-        cramped, seconds = timed(tg.connectivity, recording, options={})
+        cramped, seconds = timed(tg.connectivity, recording, options={}, progress=False)
         gap = (cramped - matrix).abs().max(axis=None)
         print(f"Six regions in 1.5 GB of GPU memory: {seconds:.1f} s, largest change {gap:.5f}")
     sys.exit(0 if agree else "The devices disagree.")

@@ -35,7 +35,7 @@ def one_pair(simulate):
 
 def six_regions():
     data, start = cortex(seed=10_000), time.perf_counter()
-    matrix = tg.connectivity(data, estimator=ON_CPU)
+    matrix = tg.connectivity(data, estimator=ON_CPU, progress=False)
     ours, peak = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     recipe = recipe_i2_seconds(data.values.reshape(16, 1000, -1), data.columns)
     print(f"Six regions: {ours:.0f} s and {peak / 1e6:.2f} GB, ", end="")

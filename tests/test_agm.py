@@ -41,6 +41,13 @@ def test_every_dynamics_finds_a_link_that_has_no_linear_part(dynamics):
     assert result.value == pytest.approx(math.log(3) / 2, abs=0.08)
 
 
+def test_a_fold_that_misses_the_pattern_at_first_catches_up():
+    x, error = noise(2, 5000)
+    local = te({"x": x, "y": delayed(x) ** 2 + error}, dynamics="lstm").local
+    # The blocks of 100 steps are dealt to five folds in turn.
+    assert local.groupby(local.index // 100 % 5).mean().min() > 0.3
+
+
 def test_a_source_may_set_only_the_variance():
     x, error = noise(2, 5000)
     data = {"x": x, "y": error * np.where(delayed(x) > 0, 2, 1)}

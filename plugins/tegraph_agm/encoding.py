@@ -17,6 +17,7 @@ DITHER = 2e-5
 _WIDE = 12
 _N_COMPONENTS = 4
 _FAINT_COUNT = 3
+_ROWS_PER_TAP = 20
 _LEAST_SPREAD = 0.2
 _MOST_LEVELS = 1000
 
@@ -165,6 +166,8 @@ class Encoder:
     def _further_past(self, block: np.ndarray, lag: int) -> list[np.ndarray]:
         """Earlier steps, and running means over longer spans, for the linear path to use."""
         n_taps = self.memory if len(block) == 1 else max(self.memory // (2 * len(block)), 2)
+        # On short data, one of many lags would fit by chance.
+        n_taps = min(n_taps, len(self.series) // _ROWS_PER_TAP)
         parts = [self._delayed(block, lag + tap) for tap in range(1, n_taps)]
         spans = self.memory / 5, self.memory, self.memory * 5
         return parts + [self._running_mean(block, span, lag) for span in spans]

@@ -12,6 +12,7 @@ from tegraph_agm import linear
 from tegraph_agm.model import Model
 
 N_SWAPS = 4
+_NATS_BY_CHANCE = 5
 
 
 @dataclass(frozen=True)
@@ -41,13 +42,15 @@ class Gain:
     def corrected(self) -> float:
         """Halfway to the in-sample gain, which errs as far above the truth as `raw` does below.
 
-        That may at most double the estimate, so it makes nothing out of overfitting alone. The
-        swap's cost is an upper bound on TE, and removes a gain that came from lucky training.
+        That adds at most the part of the held-out gain that is beyond chance, so overfitting
+        alone makes nothing. The swap's cost is an upper bound on TE, and removes a gain that came
+        from lucky training.
         """
         if self.swap_cost is None:
             return self.raw
-        halfway = (self.raw + self.in_sample.sum() / self.counts.sum()) / 2
-        return float(min(halfway, 2 * self.raw, self.swap_cost.sum() / self.counts.sum()))
+        gain = self.held_out.sum()
+        halfway, most = (gain + self.in_sample.sum()) / 2, gain + max(gain - _NATS_BY_CHANCE, 0)
+        return float(min(halfway, most, self.swap_cost.sum()) / self.counts.sum())
 
     @property
     def pvalue(self) -> float:

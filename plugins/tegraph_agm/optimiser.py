@@ -29,11 +29,19 @@ class Optimiser:
     ----------
     average : Tensor
         The recent mean of the weights, which is what gets scored.
-    rate : Tensor, shape (model × fold, 1)
-        The learning rates.
     """
 
-    _STATE = "_weights", "average", "rate", "_mean", "_square", "_pace", "_pull"
+    _STATE = (
+        "_weights",
+        "average",
+        "_mean",
+        "_square",
+        "_pace",
+        "_pull",
+        "_rate",
+        "_grip",
+        "_least_norm",
+    )
 
     def __init__(
         self, stack: Stack, initial: Sequence[dict[str, Initial]], rate: float, batch_size: int
@@ -49,7 +57,7 @@ class Optimiser:
         self._stack, n_folds = stack, stack.folds.n_folds
         self._weights, self._pace, self._pull = map(matrix, Initial._fields)
         self.average = self._weights.clone()
-        self.rate = torch.full_like(self._weights[:, :1], rate)
+        self._rate = torch.full_like(self._weights[:, :1], rate)
         self._mean, self._square = torch.zeros_like(self.average), torch.zeros_like(self.average)
 
         share = min(batch_size / stack.folds.n_training, 0.5)
@@ -57,14 +65,20 @@ class Optimiser:
         # The more inputs there are, the further the best of the useless ones stands out.
         errors = np.sqrt(np.log([max(model.n_inputs, 2) for model in stack.models])).repeat(n_folds)
         pull = errors * share * self._per_spread * (n_folds > 1)
-        self._pull *= self.rate.new_tensor(pull)[:, None]
-        self._least_norm = self.rate.new_ones(())
+        self._pull *= self._rate.new_tensor(pull)[:, None]
+        self._grip, self._least_norm = torch.ones_like(self._rate), torch.ones_like(self._rate)
         self._windows = torch.zeros(n_folds, batch_size, dtype=torch.long, device=stack.device)
         self._bind()
 
     def step(self, windows: Tensor) -> None:
         self._windows.copy_(windows)
         self._repeat(self._step)
+
+    def adjust(self, slowing: Tensor, lagging: Tensor) -> None:
+        """Scale the learning rates, and shrink no fold that has yet to find what others did."""
+        self._rate.mul_(slowing)
+        self._grip.copy_(1 - lagging)
+        self._least_norm.clamp_(min=lagging)
 
     def keep(self, members: Tensor) -> None:
         """Drop all but these rows, here and in the stack."""
@@ -91,16 +105,16 @@ class Optimiser:
         mean = self._mean.lerp_(gradient, 1 - _MOMENTUM)
         square = self._square.lerp_(gradient.square_(), 1 - _SQUARES_MEMORY)
         spread = torch.addcmul(square, mean, mean, value=-1).clamp_(min=0).sqrt_()
-        move = torch.mul(self._pace, self.rate, out=self._move).div_(square.sqrt().add_(1e-6))
+        move = torch.mul(self._pace, self._rate, out=self._move).div_(square.sqrt().add_(1e-6))
         stack.dynamics.temper(*self._named)
         weights.addcmul_(move, mean, value=-1)
 
         clarity = (weights * spread).mul_(self._per_spread / _CLEAR_ERRORS)
-        pull = move.mul_(spread).mul_(self._pull).div_(clarity.square_().add_(1))
+        pull = move.mul_(spread).mul_(self._pull).mul_(self._grip).div_(clarity.square_().add_(1))
         weights.sub_(weights.clamp(-pull, pull))
         # Shrinking would strip a unit of every input before it had found a use. So at first
         # their weights keep a least norm, and shrinking only picks among them.
-        least = self._least_norm.mul_(_GRACE).clamp_(min=1e-6)
+        least = self._least_norm.mul_(_GRACE).clamp_(min=1e-6)[..., None]
         for name in stack.dynamics.entries:
             entry = self._named[0][name][..., 1:]
             entry.div_(

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -42,49 +43,56 @@ class Schedule:
         return multiple * math.ceil(self.batch_size / model.folds.n_steps)
 
 
+class _Verdict(NamedTuple):
+    """For each fold: whether its weights are its best yet, whether it lags, and its slowing."""
+
+    better: np.ndarray
+    lagging: np.ndarray
+    slowing: np.ndarray
+
+
 class _Progress:
     """What is known of one model's training so far."""
 
     def __init__(self, model: Model, losses: np.ndarray) -> None:
-        self.model, self.n_rows = model, len(model.rows)
-        self._first = _by_fold(model, losses)
-        self._lowest = self._first.sum()
-        self._to_beat = _of_other_folds(self._first) - _LEAST_NATS
+        self.model, self._n_rows = model, len(model.rows)
+        self._first = self._by_fold(losses)
+        self._lowest = self._first[0].sum()
+        self._to_beat = _of_other_folds(self._first[0]) - _LEAST_NATS
         self._n_stalls = self._n_waits = 0
-        model.losses, model.curve = losses, [(0.0, *losses.sum(1) / self.n_rows)]
+        model.losses, model.curve = losses, [(0.0, *losses.sum(1) / self._n_rows)]
 
     @property
     def done(self) -> bool:
         return self._n_stalls >= _MOST_STALLS
 
-    def record(self, epoch: float, losses: np.ndarray) -> tuple[np.ndarray, bool]:
-        """Which folds have their best weights yet, and whether progress has stalled."""
+    def record(self, epoch: float, losses: np.ndarray, *, last: bool) -> _Verdict:
         model, n_folds = self.model, self.model.folds.n_folds
-        model.curve.append((epoch, *losses.sum(1) / self.n_rows))
-        by_fold = _by_fold(model, losses)
-        others = _of_other_folds(by_fold)
+        if self.done:
+            return _Verdict(*np.zeros((3, n_folds)))
+        model.curve.append((epoch, *losses.sum(1) / self._n_rows))
+        by_fold = self._by_fold(losses)
+        others = _of_other_folds(by_fold[0])
         better = others < self._to_beat
         self._to_beat[better] = others[better]
         fold = np.arange(losses.shape[1]) % n_folds
         model.losses = np.where([better[fold], np.roll(better, -1)[fold]], losses, model.losses)
-        return better, self._stalled(by_fold)
 
-    def _stalled(self, by_fold: np.ndarray) -> bool:
-        gains, progress = self._first - by_fold, self._lowest - by_fold.sum()
-        self._lowest = min(self._lowest, by_fold.sum())
+        held_out, in_sample = self._first - by_fold
+        clear = in_sample.mean() > _CLEAR_NATS and self._n_waits < _MOST_WAITS
+        lagging = clear & (np.roll(in_sample, 1) < in_sample.mean() / 3)
+        progress = self._lowest - by_fold[0].sum()
+        self._lowest = min(self._lowest, by_fold[0].sum())
         # The first check comes before a hard pattern can be expected to show.
-        if len(self.model.curve) <= 2 or progress >= max(_LEAST_NATS, _LEAST_SHARE * gains.sum()):
-            return False
-        lagging = gains.mean() > _CLEAR_NATS and gains.min() < gains.mean() / 3
-        if lagging and self._n_waits < _MOST_WAITS:
-            self._n_waits += 1
-            return False
-        self._n_stalls += 1
-        return True
+        flat = len(model.curve) > 2 and progress < max(_LEAST_NATS, _LEAST_SHARE * held_out.sum())
+        stalled = flat and not lagging.any()
+        self._n_waits += flat and not stalled
+        self._n_stalls += stalled
+        _check_sane(model, last=last or self.done)
+        return _Verdict(better, lagging, np.full(n_folds, (not self.done) * _SLOWING**stalled))
 
-
-def _by_fold(model: Model, losses: np.ndarray) -> np.ndarray:
-    return losses[0].reshape(-1, model.folds.n_folds).sum(0)
+    def _by_fold(self, losses: np.ndarray) -> np.ndarray:
+        return losses.reshape(2, -1, self.model.folds.n_folds).sum(1)
 
 
 def _of_other_folds(by_fold: np.ndarray) -> np.ndarray:
@@ -115,15 +123,15 @@ def train(models: Sequence[Model], schedule: Schedule, device: torch.device) -> 
     for step in range(interval, n_steps + 1, interval):
         for windows in torch.from_numpy(next(batches)).to(device):
             optimiser.step(windows)
-        better = np.zeros((len(running), n_folds), dtype=bool)
-        slowing = np.ones((len(running), n_folds), dtype=np.float32)
-        for at, (progress, losses) in enumerate(zip(running, measure(), strict=True)):
-            if not progress.done:
-                better[at], stalled = progress.record(step * size / folds.n_training, losses)
-                slowing[at] = 0 if progress.done else _SLOWING if stalled else 1
-                _check_sane(progress.model, last=progress.done or step + interval > n_steps)
-        best = optimiser.average.where(torch.from_numpy(better).view(-1, 1).to(device), best)
-        optimiser.rate *= torch.from_numpy(slowing).view(-1, 1).to(device)
+        epoch, last = step * size / folds.n_training, step + interval > n_steps
+        verdicts = [
+            p.record(epoch, own, last=last) for p, own in zip(running, measure(), strict=True)
+        ]
+        better, lagging, slowing = (
+            torch.from_numpy(np.hstack(verdicts)).float().to(device)[..., None]
+        )
+        best = optimiser.average.where(better > 0, best)
+        optimiser.adjust(slowing, lagging)
 
         going = np.array([not progress.done for progress in running])
         if not going.any():
