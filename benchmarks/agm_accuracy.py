@@ -100,7 +100,8 @@ def noise(first_seed):
         estimator = tg.estimator("agm", dynamics="gru")
         return {"te": tg.transfer_entropy(data, 0, 1, estimator=estimator).value}
 
-    te = measured("agm-noise", [{"seed": first_seed + run} for run in range(200)], measure).te
+    cases = [{"seed": first_seed + run} for run in range(200, 400)]
+    te = measured("agm-noise", cases, measure).te
     print(f"100 steps of noise, GRU: mean {te.mean():.4f}, largest {te.max():.4f}, ", end="")
     print(f"above 0.05 in {(te > 0.05).sum()} of {len(te)}")
 

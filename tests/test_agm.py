@@ -194,6 +194,16 @@ def test_one_wild_value_neither_makes_nor_hides_a_link(spoilt):
         assert te(data, "y", "x").value < 0.01
 
 
+def test_a_burst_in_a_source_forecasts_no_absurd_count():
+    rng = np.random.default_rng(0)
+    x = rng.poisson(np.exp(noise(4000)))
+    y = rng.poisson(0.1 + delayed(x))
+    x[2222] = 10**7
+    result = te({"x": x, "y": y}, observation="poisson")
+    assert result.local.min() > -200
+    assert result.raw > 0.1
+
+
 def test_values_that_are_often_zero_or_rounded_give_no_more_than_they_hold():
     x, error = noise(2, 4000)
     # Each target is a function of y in `pair`, or of the sign of x, so its TE has that bound.

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 _ROUNDS = 10
+_MOST_IN_A_BATCH = 1024
 _LEAST_RIDGE = 1e-10
 _MOST_RIDGE = 1e6
 _LEAST_VARIANCE = 1e-13
@@ -33,7 +34,7 @@ def regression(inputs: Tensor, target: Tensor, training: Tensor) -> tuple[Tensor
 
     ridge = torch.ones_like(xy[..., :1])
     for done in range(_ROUNDS):
-        covariance = torch.linalg.inv(xx + ridge[..., 0].diag_embed())
+        covariance = _inverses(xx + ridge[..., 0].diag_embed())
         slopes = covariance @ xy
         used = (1 - ridge * covariance.diagonal(dim1=1, dim2=2)[..., None]).clamp(min=1e-12)
         n_used = used.sum(1, keepdim=True)
@@ -47,6 +48,13 @@ def regression(inputs: Tensor, target: Tensor, training: Tensor) -> tuple[Tensor
             wanted *= (wanted / ridge).clamp(1, 3)
         ridge = wanted.clamp(_LEAST_RIDGE * n_samples, _MOST_RIDGE * n_samples)
     return slopes.mT, (axes * variances) @ axes.mT
+
+
+def _inverses(matrices: Tensor) -> Tensor:
+    """CUDA's batched routine prints a warning to standard output for large matrices."""
+    if matrices.shape[1] > _MOST_IN_A_BATCH:
+        return torch.stack([torch.linalg.inv(matrix) for matrix in matrices])
+    return torch.linalg.inv(matrices)
 
 
 def for_reals(inputs: Tensor, values: Tensor, training: Tensor) -> dict[str, Tensor]:
@@ -63,24 +71,24 @@ def for_counts(inputs: Tensor, counts: Tensor, training: Tensor) -> dict[str, Te
     of_inputs = regression(inputs, centred, training)[0].float()
     of_inputs[..., 0] -= (of_inputs @ (shares @ inputs.T)[..., None])[..., 0]
     leverage = -1 / (-(shares @ logs.T) - 1 / counts.shape[1]).expm1()[..., None]
+    # A burst in an input must not call for more than the channel has ever given.
+    most = torch.stack([logs[:, kept].amax(1) for kept in training]) - shares @ logs.T
+    start = {"of_inputs": of_inputs, "leverage": leverage, "most": most[..., None]}
     # The mean rate is to stay as it is.
     excess = [
-        log_rate_change(slopes @ inputs, own).exp() @ share
-        for slopes, own, share in zip(of_inputs, leverage, shares, strict=True)
+        log_rate_change(slopes @ inputs, own_leverage, own_most).exp() @ share
+        for slopes, own_leverage, own_most, share in zip(*start.values(), shares, strict=True)
     ]
-    return {
-        "of_inputs": of_inputs,
-        "leverage": leverage,
-        "excess": torch.stack(excess).log()[..., None],
-    }
+    return start | {"excess": torch.stack(excess).log()[..., None]}
 
 
 #: The closed-form start for each support that has one.
 STARTS = {"real": for_reals, "count": for_counts}
 
 
-def log_rate_change(change: Tensor, leverage: Tensor) -> Tensor:
+def log_rate_change(change: Tensor, leverage: Tensor, most: Tensor) -> Tensor:
     """From a change in log(1 + count): the same for large counts, and far more for rare ones."""
+    change = change.minimum(most)
     return change.abs().clamp_(max=30).expm1_().mul_(leverage).log1p_().copysign_(change)
 
 

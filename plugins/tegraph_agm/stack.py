@@ -119,7 +119,8 @@ class Stack:
                 values = torch.baddbmm(explained, fixed["of_target"], values).mul_(counted)
             else:
                 start = start.repeat(1, 1, 1, inputs.shape[2])
-                start[:, 0] += log_rate_change(explained, fixed["leverage"]).sub_(fixed["excess"])
+                change = log_rate_change(explained, fixed["leverage"], fixed["most"])
+                start[:, 0] += change.sub_(fixed["excess"])
         return Batch(rows, inputs, own, values, counted, start, explained)
 
     def from_past(self, weights: Weights, batch: Batch) -> Tensor:
