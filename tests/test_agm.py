@@ -44,8 +44,8 @@ def test_every_dynamics_finds_a_link_that_has_no_linear_part(dynamics):
 def test_a_fold_that_misses_the_pattern_at_first_catches_up():
     x, error = noise(2, 5000)
     local = te({"x": x, "y": delayed(x) ** 2 + error}, dynamics="lstm").local
-    # The blocks of 100 steps are dealt to five folds in turn.
-    assert local.groupby(local.index // 100 % 5).mean().min() > 0.3
+    # The blocks of 100 steps are dealt to five folds in turn. One that is stuck scores about 0.
+    assert local.groupby(local.index // 100 % 5).mean().min() > local.mean() / 2
 
 
 def test_a_source_may_set_only_the_variance():
