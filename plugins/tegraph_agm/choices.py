@@ -8,6 +8,7 @@ from scipy.special import gammaln, ndtri
 
 from tegraph.contracts import Embedding, TimeSeries
 from tegraph_agm.devices import isolated
+from tegraph_agm.linear import unexplained
 from tegraph_agm.observations import is_count
 from tegraph_agm.warping import lopsided, warped
 
@@ -43,16 +44,14 @@ def has_memory(embedding: Embedding, memory: int) -> bool:
     """Whether steps before the last tell anything that a linear forecast from the last misses."""
     series = embedding.series
     rows = np.flatnonzero(series.age >= 1)
-    values = torch.from_numpy(standardised(embedding.numeric[0].T))
+    values = standardised(embedding.numeric[0].T)
     if 2 * len(values) > len(rows):
         return False
-    before, now = values[:, rows - 1].double(), values[:, rows].double()
-    gram = before @ before.T
-    gram.diagonal().add_(1e-6 * len(rows))
-    surprise = torch.zeros_like(values)
-    surprise[:, rows] = (now - torch.linalg.solve(gram, before @ now.T).T @ before).float()
+    errors_of_forecast = np.zeros_like(values)
+    errors_of_forecast[:, rows] = unexplained(values[:, rows], values[:, rows - 1], ridge=1e-6)
 
-    surprise, past = (_leading(part, _MOST_COMPONENTS) for part in (surprise, values))
+    both = map(torch.from_numpy, (errors_of_forecast, values))
+    surprise, past = (_leading(part, _MOST_COMPONENTS) for part in both)
     limit = -ndtri(_FALSE_MEMORY_RATE / (2 * len(surprise) * len(past) * memory))
     for lag in range(2, min(memory, int(series.age.max())) + 1):
         later = surprise[:, lag:] * torch.from_numpy(series.age[lag:] >= lag)

@@ -8,7 +8,7 @@ from tegraph.contracts import Embedding, InputError
 from tegraph_agm import choices
 from tegraph_agm.choices import standardised
 from tegraph_agm.observations import BUILT_IN, Observation
-from tegraph_agm.warping import unwarped, warped
+from tegraph_agm.warping import Unwarp, inverse, warped
 
 #: Noise of this size, against a column's spread, is added to real targets. A channel that others
 #: or the past fix exactly then has a finite loss, which is the same in every model.
@@ -149,12 +149,12 @@ class Encoder:
         # A value from the data is one that the distribution is sure to allow.
         return np.nan_to_num(values, nan=np.nanmin(values)).astype(np.float32)
 
-    def in_own_units(self, column: int, draws: np.ndarray) -> np.ndarray:
-        """Undo what `target` does to a real column."""
+    def decoder(self, column: int) -> Unwarp:
+        """The map that undoes what `target` does to a real column."""
         warp = self._untied(column)
-        mean, spread = choices.moments(warp[None])
-        draws = mean.item() + spread.item() * draws.astype(float)
-        return unwarped(self.series, column, warp, draws)
+        mean, spread = (moment.item() for moment in choices.moments(warp[None]))
+        unwarp = inverse(self.series, column, warp)
+        return lambda draws: unwarp(mean + spread * draws.astype(float))
 
     def _untied(self, column: int) -> np.ndarray:
         return warped(self.series, column, np.random.default_rng([self.embedding.seed, column, 2]))

@@ -23,10 +23,14 @@ class Fitter:
         self._most_bytes = np.inf
 
     def fit(self, models: Sequence[Model], progress: Callable[[int, int], object] | None) -> None:
+        n_done = 0
+
         def work(part: list[Model], schedule: Schedule) -> None:
+            nonlocal n_done
             train(part, schedule, device=self.device)
+            n_done += len(part)
             if progress:
-                progress(sum(model.trained for model in models), len(models))
+                progress(n_done, len(models))
 
         self._in_stacks(models, work)
 

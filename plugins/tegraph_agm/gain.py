@@ -64,8 +64,7 @@ class Gain:
         dof = np.count_nonzero(self.counts) - 1
         # Between nested models a gain of z²/2 has a standard error of z, so its t ratio is z/2.
         nested = min(2 * self._t_ratio(self.held_out), math.sqrt(2 * self.held_out.sum()))
-        pvalue = stdtr(dof, -min(nested, self._t_ratio(self.swap_cost)))
-        return max(float(pvalue), 1e-300)
+        return float(stdtr(dof, -min(nested, self._t_ratio(self.swap_cost))))
 
     def _t_ratio(self, sums: np.ndarray) -> float:
         """Blocks show the autocorrelation, and folds the luck of training. The larger counts."""

@@ -1,6 +1,6 @@
 """Looking inside an estimate: training curves, and forecasts with their intervals."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from numbers import Real
 
 import numpy as np
@@ -13,6 +13,7 @@ from tegraph_agm.devices import isolated
 from tegraph_agm.forecasters import Forecasters, Pair
 from tegraph_agm.model import Model
 from tegraph_agm.stack import Batch, Stack
+from tegraph_agm.warping import Unwarp
 
 #: One less than a round number, so that the usual levels fall exactly on a draw.
 _N_DRAWS = 999
@@ -72,7 +73,9 @@ class Fit:
             raise InputError("the target mixes kinds of column; forecast one kind at a time")
         (pair,) = self._pairs
         model, columns = pair.full if with_source else pair.reduced, list(pair.columns)
-        summaries = _summaries(model, level, self._in_own_units)[..., model.rows]
+        real = model.observation.support == "real"
+        decoders = [self._encoder.decoder(column) for column in columns] if real else []
+        summaries = _summaries(model, level, decoders)[..., model.rows]
         frame = self._series.to_frame().iloc[model.rows, columns]
 
         def table(values: np.ndarray) -> pd.DataFrame:
@@ -94,13 +97,10 @@ class Fit:
             parts = dict(zip(("forecast", "low", "high"), map(table, summaries), strict=True))
         return pd.concat({"observed": frame} | parts, axis=1)
 
-    def _in_own_units(self, draws: np.ndarray) -> np.ndarray:
-        return np.stack(list(map(self._encoder.in_own_units, self._pairs[0].columns, draws)))
-
 
 @isolated()
 @torch.no_grad()
-def _summaries(model: Model, level: float, in_own_units: Callable) -> np.ndarray:
+def _summaries(model: Model, level: float, decoders: list[Unwarp]) -> np.ndarray:
     """(statistic, channel, row), from draws of all channels together."""
     stack = Stack([model], torch.device("cpu"))
     weights = stack.unpacked(stack.packed([model.weights]))
@@ -115,8 +115,8 @@ def _summaries(model: Model, level: float, in_own_units: Callable) -> np.ndarray
         for batch in stack.passes(max(n_samples // model.folds.n_steps, 1)):
             counted = batch.counted[:, 0].numpy() > 0
             draws = _draws(stack, weights, batch).transpose(0, 1).numpy()[:, counted]
-            if model.observation.support == "real":
-                draws = in_own_units(draws)
+            if decoders:
+                draws = np.stack([decode(own) for decode, own in zip(decoders, draws, strict=True)])
             if model.observation.support == "category":
                 shares = np.stack([(draws == code).mean(-1) for code in range(model.n_parameters)])
                 found = [shares.argmax(0), shares.max(0)]

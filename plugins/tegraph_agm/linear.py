@@ -70,9 +70,10 @@ def for_counts(inputs: Tensor, counts: Tensor, training: Tensor) -> dict[str, Te
     centred = logs - logs.mean(1, keepdim=True)
     of_inputs = regression(inputs, centred, training)[0].float()
     of_inputs[..., 0] -= (of_inputs @ (shares @ inputs.T)[..., None])[..., 0]
-    leverage = -1 / (-(shares @ logs.T) - 1 / counts.shape[1]).expm1()[..., None]
+    mean = shares @ logs.T
+    leverage = -1 / (-mean - 1 / counts.shape[1]).expm1()[..., None]
     # A burst in an input must not call for more than the channel has ever given.
-    most = torch.stack([logs[:, kept].amax(1) for kept in training]) - shares @ logs.T
+    most = torch.stack([logs[:, kept].amax(1) for kept in training]) - mean
     start = {"of_inputs": of_inputs, "leverage": leverage, "most": most[..., None]}
     # The mean rate is to stay as it is.
     excess = [
@@ -92,10 +93,10 @@ def log_rate_change(change: Tensor, leverage: Tensor, most: Tensor) -> Tensor:
     return change.abs().clamp_(max=30).expm1_().mul_(leverage).log1p_().copysign_(change)
 
 
-def unexplained(source: np.ndarray, given: np.ndarray) -> np.ndarray:
+def unexplained(source: np.ndarray, given: np.ndarray, ridge: float = 1e-8) -> np.ndarray:
     """What is left of `source` after regression on `given`; both are (column, sample)."""
     predictors, values = torch.from_numpy(given).double(), torch.from_numpy(source).double()
     gram = predictors @ predictors.T
-    gram.diagonal().add_(_LEAST_RIDGE * 100 * given.shape[1])
+    gram.diagonal().add_(ridge * given.shape[1])
     slopes = torch.linalg.solve(gram, predictors @ values.T)
     return (values - slopes.T @ predictors).float().numpy()

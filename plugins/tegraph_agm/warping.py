@@ -3,10 +3,15 @@
 TE is the same under any rising map of a variable, and under noise that only splits ties.
 """
 
+from collections.abc import Callable
+from typing import TypeAlias
+
 import numpy as np
 from scipy.special import ndtri
 
 from tegraph.contracts import TimeSeries
+
+Unwarp: TypeAlias = Callable[[np.ndarray], np.ndarray]
 
 _ORDINARY_DEVIATIONS = 5
 _LOPSIDED = 4
@@ -45,15 +50,19 @@ def warped(series: TimeSeries, column: int, rng: np.random.Generator | None = No
     return values
 
 
-def unwarped(series: TimeSeries, column: int, warp: np.ndarray, draws: np.ndarray) -> np.ndarray:
-    """Take `draws` from the scale of `warp` back to that of the column."""
+def inverse(series: TimeSeries, column: int, warp: np.ndarray) -> Unwarp:
+    """The map from the scale of `warp` back to that of the column."""
     values, known = series.values[:, column], ~np.isnan(warp)
     if np.array_equal(values, warp, equal_nan=True):
-        return draws
-    ladder = np.sort(warp[known])
-    inside = np.interp(draws, ladder, np.sort(values[known]))
-    beyond = 0 if lopsided(series, column) else draws - draws.clip(ladder[0], ladder[-1])
-    return inside + beyond
+        return np.asarray
+    ladder, originals = np.sort(warp[known]), np.sort(values[known])
+    bounded = lopsided(series, column)
+
+    def unwarp(draws: np.ndarray) -> np.ndarray:
+        beyond = 0 if bounded else draws - draws.clip(ladder[0], ladder[-1])
+        return np.interp(draws, ladder, originals) + beyond
+
+    return unwarp
 
 
 def _normal_scores(values: np.ndarray, rng: np.random.Generator | None) -> np.ndarray:
