@@ -16,6 +16,7 @@ def main():
     parser.add_argument("nulls", nargs="*", default=tg.simulate.NULLS)
     parser.add_argument("--size", type=int, nargs=2, default=(20, 1000))
     parser.add_argument("--symbols", type=int)
+    parser.add_argument("--estimator", default="auto")
     parser.add_argument("--networks", type=int, default=200)
     parser.add_argument("--first-seed", type=int, default=5000)
     arguments = parser.parse_args()
@@ -24,7 +25,9 @@ def main():
         linked = 0
         for seed in range(arguments.first_seed, arguments.first_seed + arguments.networks):
             system = tg.simulate.null(name, *arguments.size, n_symbols=arguments.symbols, seed=seed)
-            linked += not tg.discover(system.data, progress=False).edges.empty
+            linked += not tg.discover(
+                system.data, estimator=arguments.estimator, progress=False
+            ).edges.empty
         test = binomtest(linked, arguments.networks)
         low, high = test.proportion_ci()
         print(f"{name}: {linked} of {test.n}, {test.statistic:.1%} ({low:.1%} to {high:.1%})")

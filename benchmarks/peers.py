@@ -7,7 +7,7 @@ import time
 import numpy as np
 
 
-def idtxl(values, targets, *, discrete, max_lag):
+def idtxl(values, targets, *, estimator, max_lag):
     """Mean seconds for a target, and the links into `targets`, with IDTxl's default tests."""
     np.issubclass_ = issubclass  # noqa: NPY201 (IDTxl still calls it)
     from idtxl import estimators_jidt
@@ -15,11 +15,15 @@ def idtxl(values, targets, *, discrete, max_lag):
     from idtxl.multivariate_te import MultivariateTE
 
     settings = {"min_lag_sources": 1, "max_lag_sources": max_lag, "verbose": False}
-    settings["cmi_estimator"] = estimators_jidt.JidtGaussianCMI
-    if discrete:
+    classes = {
+        "gaussian": "JidtGaussianCMI",
+        "discrete": "JidtDiscreteCMI",
+        "ksg": "JidtKraskovCMI",
+    }
+    settings["cmi_estimator"] = getattr(estimators_jidt, classes[estimator])
+    if discrete := estimator == "discrete":
         symbols, values = np.unique(values, return_inverse=True)
-        settings |= {"cmi_estimator": estimators_jidt.JidtDiscreteCMI}
-        settings |= {"n_discrete_bins": len(symbols)}
+        settings["n_discrete_bins"] = len(symbols)
 
     def sources(values, target):
         data = Data(values, "sp", normalise=not discrete, seed=0)

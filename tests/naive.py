@@ -4,6 +4,7 @@ from collections import Counter
 from math import log
 
 import numpy as np
+from scipy.special import digamma
 
 
 def _symbols(*parts):
@@ -31,7 +32,27 @@ def gaussian_cmi(x, y, z):
     return (log_spread(z) - log_spread(np.hstack([z, x]))) / 2
 
 
-CMI = {"discrete": discrete_cmi, "gaussian": gaussian_cmi}
+def ksg_cmi(x, y, z, k=4, apart=None):
+    """`apart[i, j]` says whether two samples may be neighbours."""
+    apart = ~np.eye(len(x), dtype=bool) if apart is None else apart
+
+    def distances(*parts):
+        points = np.hstack(parts)
+        points = points / np.where(points.std(axis=0) > 0, points.std(axis=0), 1)
+        return np.where(apart, np.abs(points[:, None] - points).max(axis=2, initial=0), np.inf)
+
+    radii = np.sort(distances(x, y, z), axis=1)[:, [k - 1]]
+
+    def log_count(*parts):
+        found = distances(*parts)
+        on_surface = np.isclose(found, radii, rtol=1e-6, atol=0) & (radii > 0)
+        inside = (found <= radii) & ~on_surface
+        return digamma(inside.sum(axis=1) + np.maximum(on_surface.sum(axis=1), 1))
+
+    return np.mean(log_count(x, y, z) + log_count(z) - log_count(x, z) - log_count(y, z))
+
+
+CMI = {"discrete": discrete_cmi, "gaussian": gaussian_cmi, "ksg": ksg_cmi}
 
 
 def samples(trials, *roles):

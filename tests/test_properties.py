@@ -64,7 +64,8 @@ def test_awkward_tables_give_sound_numbers_or_a_clear_error(estimator, seed):
             tg.key_drivers(series, graph=graph, prune=bool(seed % 2), **options),
             tg.connectivity(series, conditional=bool(seed % 2), n_jobs=1, **options),
         ):
-            # A held-out gain is below 0 where the source only adds noise.
-            signed = [name for name in table if estimator == "agm" and str(name).endswith("_raw")]
+            # Held-out gains and neighbour counts scatter about 0 where the source is only noise.
+            plain = estimator in ("discrete", "gaussian")
+            signed = [name for name in table if not plain and str(name).endswith("_raw")]
             assert not table.drop(columns=signed).lt(0).any(axis=None)
             assert not np.isinf(table).any(axis=None)

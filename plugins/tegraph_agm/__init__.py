@@ -6,4 +6,9 @@ from tegraph.hooks import EstimatorSpec, hookimpl
 @hookimpl
 def tegraph_estimators() -> list[EstimatorSpec]:
     path, install = "tegraph_agm.estimator:AGM", "pip install 'tegraph[agm]'"
-    return [EstimatorSpec("agm", path, contract=1, requires=("torch",), install=install)]
+    takes_over = {"narrow": 0.5, "wide": 1.0}
+    return [
+        EstimatorSpec(
+            "agm", path, contract=1, requires=("torch",), install=install, takes_over=takes_over
+        )
+    ]

@@ -144,6 +144,7 @@ class AGMSearch(Search):
     """Candidates are scored by `Prepared.estimate`, and so are trained as one stack."""
 
     prepared: PreparedAGM
+    cheap_pairs = 10
 
     def test(self, terms: Terms, level: Level, family: np.ndarray = NO_TERMS) -> float:
         question = terms, self.target, self.others(terms)

@@ -11,6 +11,7 @@ from tegraph.contracts import (
     Estimates,
     Estimator,
     Kind,
+    Misfit,
     Prepared,
     Query,
     Search,
@@ -20,6 +21,7 @@ from tegraph.contracts import (
     listing,
 )
 from tegraph_discrete.crosstab import Block, Crosstab, Entropies
+from tegraph_discrete.misfit import hidden_by_bins
 from tegraph_discrete.search import DiscreteSearch
 from tegraph_discrete.symbols import Symbols, default_bins, joint, symbolise
 from tegraph_discrete.terms import CodedTerms
@@ -88,7 +90,7 @@ class PreparedDiscrete(Prepared):
         super().__init__(estimator, embedding)
         series = embedding.series
         columns, binned = zip(*estimator.symbolise(series.values, series.kinds), strict=True)
-        self.coded = CodedTerms(embedding, columns)
+        self.coded, self._binned = CodedTerms(embedding, columns), binned
         if names := [name for name, cut in zip(series.column_names, binned, strict=True) if cut]:
             bins = estimator.bins or default_bins(len(series))
             self.notes.append(
@@ -105,6 +107,11 @@ class PreparedDiscrete(Prepared):
 
     def search(self, target: Terms, given: Terms, rng: np.random.Generator) -> Search:
         return DiscreteSearch(self, target, given, rng)
+
+    def misfits(self, queries: Sequence[Query], level: float) -> list[Misfit | None]:
+        if not any(self._binned):
+            return super().misfits(queries, level)
+        return [hidden_by_bins(self.coded, self._binned, query, level) for query in queries]
 
     def fewest_samples(self, *roles: Terms) -> int:
         return 2

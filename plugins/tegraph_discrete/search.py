@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 # A score is about -log(p), give or take a few. From here on, half of it is a safe bound.
 _OVERWHELMING_SCORE = 40
+_CHEAP_CELLS, _OVERHEAD_IN_ROWS = 2**24, 2000
 
 
 class DiscreteSearch(Search):
@@ -25,16 +26,18 @@ class DiscreteSearch(Search):
         super().__init__(prepared, target, given, rng)
         self._crosstabs: dict[frozenset[int], Crosstab] = {}
         self._scored: list[tuple[Scan, np.ndarray, np.ndarray]] = []
+        self.cheap_pairs = _CHEAP_CELLS // (len(self.embedding.rows) + _OVERHEAD_IN_ROWS)
         blocks = self.embedding.surrogates.blocks
         self._blocks = None if blocks is None else prepared.coded.labels(blocks)
 
     def scores(self, terms: np.ndarray) -> np.ndarray:
         scores, self._scored = np.empty(len(terms)), []
-        query = Query(terms[:, None], self.target, self.given)
+        query = Query(terms.reshape(len(terms), -1), self.target, self.given)
         for crosstab, block, places, columns in self.prepared.coded.meetings(query, self._crosstab):
             scan = Scan(crosstab, block, self.prepared.entropies.plain)
             scores[places] = scan.scores[columns]
-            self._scored.append((scan, terms[places], columns))
+            if terms.ndim == 1:
+                self._scored.append((scan, terms[places], columns))
         return scores
 
     def test(self, terms: Terms, level: Level, family: np.ndarray = NO_TERMS) -> float:

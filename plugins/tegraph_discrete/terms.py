@@ -61,9 +61,13 @@ class CodedTerms:
         n_lagged = (len(self.embedding.lags) - 1) * self.embedding.n_variables
         many = len(sources) >= max(kernels.LANES, n_lagged) / 8
         # Counting a few columns too many is far cheaper than copying out those wanted.
-        if many and isinstance(sources, np.ndarray) and sources.shape[1] == 1:
-            block, column_of_term = self._every_term
-            return block, column_of_term[sources[:, 0]]
+        if many and isinstance(sources, np.ndarray):
+            if sources.shape[1] == 1:
+                block, column_of_term = self._every_term
+                return block, column_of_term[sources[:, 0]]
+            if sources.shape[1] == 2 and len(sources) >= n_lagged**2 / 8:
+                block, column_of_pair = self._every_pair
+                return block, column_of_pair[tuple(self._every_term[1][sources.T])]
         symbols = [
             self.term(terms[0]) if len(terms) == 1 else self.joint(terms) for terms in sources
         ]
@@ -96,6 +100,17 @@ class CodedTerms:
         column_of_term = np.zeros(terms.max() + 1, dtype=np.intp)
         column_of_term[terms] = np.arange(len(terms))
         return Block.of([self.term(term) for term in terms]), column_of_term
+
+    @cached_property
+    def _every_pair(self) -> tuple[Block, np.ndarray]:
+        """With each pair's column, by the columns that its terms have in `_every_term`."""
+        embedding = self.embedding
+        terms = embedding.terms(range(embedding.n_variables), embedding.lags[1:])
+        singles, (first, second) = list(map(self.term, terms)), np.triu_indices(len(terms), 1)
+        column_of_pair = np.zeros((len(terms),) * 2, dtype=np.intp)
+        column_of_pair[first, second] = column_of_pair[second, first] = np.arange(len(first))
+        pairs = [combined(singles[a], singles[b]) for a, b in zip(first, second, strict=True)]
+        return Block.of(pairs), column_of_pair
 
 
 def _variable(columns: list[Symbols]) -> Symbols:

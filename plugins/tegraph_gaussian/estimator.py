@@ -11,18 +11,21 @@ from tegraph.contracts import (
     Estimates,
     Estimator,
     Level,
+    Misfit,
     Prepared,
     Query,
     Search,
     Terms,
     listing,
     sidak,
+    standardised,
     warn,
 )
 from tegraph_gaussian import wilks
+from tegraph_gaussian.misfit import Residuals
 from tegraph_gaussian.model import Model
 from tegraph_gaussian.moments import Moments
-from tegraph_gaussian.regression import FLOOR, RIDGE, Gain, Regression, standardised
+from tegraph_gaussian.regression import FLOOR, RIDGE, Gain, Regression
 
 
 @dataclass(frozen=True)
@@ -80,6 +83,9 @@ class PreparedGaussian(Prepared):
     def search(self, target: Terms, given: Terms, rng: np.random.Generator) -> Search:
         return GaussianSearch(self, target, given, rng)
 
+    def misfits(self, queries: Sequence[Query], level: float) -> list[Misfit | None]:
+        return Residuals(self.moments).misfits(queries, level)
+
     def local(self, source: Terms, target: Terms, given: Terms) -> np.ndarray:
         # An unbounded estimate stops at a floor that depends on how its columns were scaled.
         local = super().local(source, target, given)
@@ -93,6 +99,7 @@ class GaussianSearch(Search):
     """Scores all terms from the Gram matrix, and tests them against an analytic null."""
 
     prepared: PreparedGaussian
+    cheap_pairs = 300
     _model: Model | None = None
     _scored: tuple[np.ndarray, Gain] | None = None
 
@@ -105,8 +112,10 @@ class GaussianSearch(Search):
         self._model = self._scored = None
 
     def scores(self, terms: np.ndarray) -> np.ndarray:
-        self._scored = terms, self._gain(terms[:, None])
-        return wilks.scores(self._scored[1])
+        gain = self._gain(terms.reshape(len(terms), -1))
+        if terms.ndim == 1:
+            self._scored = terms, gain
+        return wilks.scores(gain)
 
     def test(self, terms: Terms, level: Level, family: np.ndarray = NO_TERMS) -> float:
         if self._scored and len(terms) == 1 and (same := self._scored[0] == terms[0]).any():

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from tegraph.contracts import Embedding, Terms
-from tegraph_gaussian.regression import RIDGE, Conditioning, standardised
+from tegraph.contracts import Embedding, Terms, standardised
+from tegraph_gaussian.regression import RIDGE, Conditioning
 
 
 class Moments:

@@ -147,22 +147,3 @@ def _clear_factor(matrices: np.ndarray) -> np.ndarray | None:
     except np.linalg.LinAlgError:
         return None
     return factor if factor.diagonal(axis1=1, axis2=2).min() ** 2 > _CLEAR else None
-
-
-def standardised(values: np.ndarray) -> np.ndarray:
-    """Columns with mean 0 and variance 1, or all 0 if constant. NaN becomes 0."""
-    missing = np.isnan(values)
-    present = missing.argmin(axis=0) if missing[0].any() else 0
-    # Taking off a value of its own makes a constant exactly 0, and costs a large offset no digits.
-    centred = values - values[present, np.arange(values.shape[1])]
-    if missing.any():
-        centred -= np.nanmean(centred, axis=0)
-        centred[missing] = 0
-    else:
-        centred -= centred.mean(axis=0)
-    with np.errstate(over="ignore", under="ignore"):
-        spread = np.sqrt(np.einsum("ij,ij->j", centred, centred) / len(centred))
-    for column in np.flatnonzero((spread == np.inf) | (spread < 1e-150)):
-        spread[column] = np.abs(centred[:, column]).max() or 1
-    centred /= spread
-    return centred

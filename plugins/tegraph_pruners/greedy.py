@@ -1,12 +1,28 @@
 """Forward selection and backward elimination, after Novelli et al. (2019)."""
 
+import math
+from typing import Any, Literal
+
 import numpy as np
 
-from tegraph.contracts import Level, Pruner, Query, Search, Selection, Task
+from tegraph.contracts import InputError, Level, Pruner, Query, Search, Selection, Task
+from tegraph_pruners.pairs import best_pair
 
 
 class Greedy(Pruner):
-    """Grows each target's set of parents term by term, then removes what became redundant."""
+    """Grows each target's set of parents term by term, then removes what became redundant.
+
+    Parameters
+    ----------
+    pairs : bool or "auto"
+        Whether to try pairs of terms once no single one passes. By default, where that is cheap.
+    """
+
+    def __init__(self, *, pairs: bool | Literal["auto"] = "auto", estimator: Any = None) -> None:
+        if not isinstance(pairs, bool) and pairs != "auto":
+            raise InputError(f"pairs must be True, False or 'auto', not {pairs!r}")
+        super().__init__(estimator=estimator)
+        self.pairs = pairs
 
     def first_query(self, task: Task) -> Query:
         return task.query(task.past[1:] if len(task.past) > 1 else task.candidates, task.past[:1])
@@ -14,18 +30,35 @@ class Greedy(Pruner):
     def select(self, task: Task) -> Selection:
         search, level = task.search(task.past[:1]), task.level
         further = task.past[1:]
-        past = [task.past[0], *forward(search, further, further, Level(level.alpha, level.alpha))]
+        forward(search, further, further, Level(level.alpha, level.alpha))
 
-        entry_pvalues = forward(search, task.candidates, task.family, level)
+        entry_pvalues, paired = self._grow(search, task)
         terms = _backward(search, list(entry_pvalues), level.alpha)
         if len(terms) > 1 and search.test(terms, Level(level.alpha, level.alpha)) > level.alpha:
             terms = []
-        # The last term to enter has already been tested given all the others.
-        known = dict(list(entry_pvalues.items())[-1:]) if terms == list(entry_pvalues) else {}
-        pvalues = _confirm(search, terms, known, task)
-        history = tuple(sorted(int(task.embedding.lag(term)) for term in past))
+        pvalues = _confirm(search, terms, task)
+        pvalues = {term: max(pvalue, paired.get(term, 0)) for term, pvalue in pvalues.items()}
+        past = [term for term in task.past.tolist() if term in search.given]
         links = task.links(pvalues, min(entry_pvalues.values(), default=0))
-        return Selection(task.target, links, history)
+        return Selection(task.target, links, tuple(map(task.embedding.lag, past)))
+
+    def _grow(self, search: Search, task: Task) -> tuple[dict[int, float], dict[int, float]]:
+        """The sources' terms in the order added, with their p-values; and those added in pairs."""
+        entered = forward(search, task.candidates, task.family, task.level)
+        paired: dict[int, float] = {}
+        most = {"auto": search.cheap_pairs, True: math.inf, False: 0}[self.pairs]
+        offered = len(task.past) + len(task.candidates)
+        while 0 < math.comb(offered + len(task.given) - len(search.given), 2) <= most:
+            terms = search.open_members(np.concatenate([task.past, task.candidates]), search.given)
+            if not (pair := best_pair(search, terms, task)):
+                break
+            for term in pair:
+                search.add(term)
+            paired |= pair
+            entered |= {term: pair[term] for term in pair if term not in task.past}
+            rest = search.open_members(task.candidates, search.given)
+            entered |= forward(search, rest, task.family, task.level)
+        return entered, paired
 
 
 def forward(
@@ -33,18 +66,42 @@ def forward(
 ) -> dict[int, float]:
     """Add the best candidate for as long as it beats the maximum statistic.
 
-    Returns the terms in the order added, each with its p-value on entry.
+    One that fails may still take the place of a term that is weaker beside it. Returns the terms
+    in the order added, each with the p-value at which its place was opened.
     """
     added: dict[int, float] = {}
     while len(candidates):
         best = int(candidates[search.scores(candidates).argmax()])
         pvalue = search.test([best], level, family)
         if pvalue > level.alpha:
-            break
+            if (proxy := _displaced(search, best, list(added), family, level)) is None:
+                break
+            search.drop(proxy)
+            pvalue = added.pop(proxy)
         search.add(best)
         added[best] = pvalue
         candidates = candidates[candidates != best]
     return added
+
+
+def _displaced(
+    search: Search, rival: int, terms: list[int], family: np.ndarray, level: Level
+) -> int | None:
+    """The one of `terms` that is weaker than `rival` beside it, if `rival` passes in its place.
+
+    A proxy that entered first can leave too little for the true parent to pass on.
+    """
+    if not terms:
+        return None
+    search.add(rival)
+    weakest = [*terms, rival][search.scores(np.array([*terms, rival])).argmin()]
+    search.drop(rival)
+    if weakest == rival:
+        return None
+    search.drop(weakest)
+    passes = search.test([rival], level, family) <= level.alpha
+    search.add(weakest)
+    return weakest if passes else None
 
 
 def _backward(search: Search, terms: list[int], alpha: float) -> list[int]:
@@ -60,16 +117,13 @@ def _backward(search: Search, terms: list[int], alpha: float) -> list[int]:
     return terms
 
 
-def _confirm(
-    search: Search, terms: list[int], known: dict[int, float], task: Task
-) -> dict[int, float]:
+def _confirm(search: Search, terms: list[int], task: Task) -> dict[int, float]:
     """Test each term given the others, against the whole family; drop the worst until all pass."""
     while terms:
-        untested = [term for term in terms if term not in known]
-        pvalues = known | {term: search.test([term], task.level, task.family) for term in untested}
+        pvalues = {term: search.test([term], task.level, task.family) for term in terms}
         worst = max(terms, key=pvalues.__getitem__)
         if pvalues[worst] <= task.level.alpha:
             return pvalues
         search.drop(worst)
-        terms, known = [term for term in terms if term != worst], {}
+        terms = [term for term in terms if term != worst]
     return {}

@@ -36,8 +36,8 @@ class CausalGraph:
         `te` is given the target's past and its other parents.
     n_samples : dict
         For each target with links, the samples behind their `te`.
-    histories, estimators : dict
-        For each target searched, the lags of its own past that were used, and its estimator.
+    histories, estimators, reasons : dict
+        For each target searched: the lags of its own past that were used, its estimator, and why.
     settings, versions : dict
         What the options came to, with the seed, and the software that ran.
     notes : tuple of str
@@ -49,6 +49,7 @@ class CausalGraph:
     n_samples: dict[Hashable, int] = field(default_factory=dict)
     histories: dict[Hashable, tuple[int, ...]] = field(default_factory=dict)
     estimators: dict[Hashable, str] = field(default_factory=dict)
+    reasons: dict[Hashable, str] = field(default_factory=dict)
     settings: dict[str, Any] = field(default_factory=dict)
     versions: dict[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()

@@ -38,9 +38,19 @@ class Spec:
 
 @dataclass(frozen=True)
 class EstimatorSpec(Spec):
-    """An estimator. `suits` rates it from 0 to 1 on each kind of column, for ``"auto"``."""
+    """An estimator, and what it offers to ``"auto"``. Ratings run from 0 to 1.
+
+    Attributes
+    ----------
+    suits : mapping
+        Its rating as the first choice, for each kind of column.
+    takes_over : mapping
+        Its rating for a target with dependence that the first choice cannot see, where the
+        variables are ``"narrow"`` or ``"wide"``.
+    """
 
     suits: Mapping[str, float] = field(default_factory=dict, kw_only=True)
+    takes_over: Mapping[str, float] = field(default_factory=dict, kw_only=True)
 
 
 @dataclass(frozen=True)

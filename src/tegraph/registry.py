@@ -66,7 +66,7 @@ def pruner(name: str, /, **options: Any) -> Pruner:
     """Make the pruner called `name`. Every pruner takes ``estimator=``.
 
     >>> pruner("greedy", estimator="gaussian")
-    Greedy(estimator='gaussian')
+    Greedy(pairs='auto', estimator='gaussian')
     """
     return _make("pruner", Pruner, name, options)
 

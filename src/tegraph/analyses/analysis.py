@@ -1,13 +1,14 @@
 """The options that the four analyses share, checked and applied to a series."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from numbers import Integral
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from tegraph.analyses.choice import Chooser, EstimatorChoice
+from tegraph.analyses.choice import LOAD_THAT_MISLEADS, Chooser, EstimatorChoice
 from tegraph.analyses.scheduling import Progress, run_queries
 from tegraph.contracts import Embedding, Estimates, Prepared, Query, TimeSeries
 from tegraph.errors import InputError, check_choice, check_whole, listing, warn
@@ -16,7 +17,6 @@ Reach: TypeAlias = int | Literal["auto"]
 Lags: TypeAlias = int | Iterable[int] | None
 
 _PER_NAT = {"nats": 1.0, "bits": 1 / math.log(2)}
-_LOAD_THAT_MISLEADS = 4
 
 
 class Analysis:
@@ -48,8 +48,7 @@ class Analysis:
         self.embedding = Embedding(
             series, [*self.lags, *self.history], seed=self.seed, open_ended=open_ended
         )
-        self._chooser = Chooser(series)
-        self._prepared: list[Prepared] = []
+        self._chooser = Chooser(self.embedding)
 
     def varying(self) -> list[int]:
         """The variables that can take part. The user is warned of the others."""
@@ -61,20 +60,24 @@ class Analysis:
 
     def prepared(self, targets: Sequence[int], choice: EstimatorChoice | None = None) -> Prepared:
         """The prepared estimator for `targets` taken together."""
-        estimator = self._chooser.choose(self.estimator if choice is None else choice, targets)
-        for prepared in self._prepared:
-            if prepared.estimator is estimator or prepared.estimator == estimator:
-                return prepared
-        self._prepared.append(estimator.prepare(self.embedding))
-        return self._prepared[-1]
+        return self._chooser.choose(self.estimator if choice is None else choice, targets)
+
+    def review(
+        self, models: Mapping[tuple[int, ...], Query], choice: EstimatorChoice | None = None
+    ) -> None:
+        """Check the targets left to "auto"; `prepared` then gives another estimator where needed.
+
+        Each query's `given` are the terms that matter to its targets, and its sources the rest.
+        """
+        self._chooser.review(self.estimator if choice is None else choice, models)
 
     def estimate(self, questions: Sequence[tuple[Prepared, Query]]) -> list[Estimates]:
         """Answer in a batch for each estimator, in the user's unit. NaN means too few samples."""
         answers: dict[int, Estimates] = {}
-        for prepared in self._prepared:
+        for prepared in dict.fromkeys(asked for asked, _ in questions):
             places = [at for at, (asked, _) in enumerate(questions) if asked is prepared]
             queries = [questions[at][1] for at in places]
-            batch = run_queries(prepared, queries, self.progress) if places else []
+            batch = run_queries(prepared, queries, self.progress)
             for at, (raw, corrected, n_samples, enough) in zip(places, batch, strict=True):
                 prepared.check(raw + corrected)
                 scale = np.where(enough, self.per_nat, np.nan)
@@ -101,6 +104,26 @@ class Analysis:
         """What was done to the data."""
         return (*self.series.notes, *(note for p in self._prepared for note in p.notes))
 
+    def reason(self) -> str:
+        """Why the latest call of `prepared` gave what it did."""
+        return next(reversed(self._chooser.chosen.values())).reason
+
+    def choices(self) -> dict[str, dict[Hashable, str]]:
+        """Each target's last estimator, and the reason for it."""
+        last = {
+            self.series.names[targets[0]]: chosen
+            for (targets, _), chosen in self._chooser.chosen.items()
+            if len(targets) == 1
+        }
+        return {
+            "estimators": {name: chosen.prepared.estimator.label for name, chosen in last.items()},
+            "reasons": {name: chosen.reason for name, chosen in last.items()},
+        }
+
+    @property
+    def _prepared(self) -> list[Prepared]:
+        return list(dict.fromkeys(chosen.prepared for chosen in self._chooser.chosen.values()))
+
 
 def left_open(max_lag: Reach, lags: Lags, history: Reach) -> bool:
     """Whether the user has set no limit on how far back to look."""
@@ -116,7 +139,14 @@ def check_targets_exist(series: TimeSeries, choice: EstimatorChoice | None) -> N
 def overloaded(prepared: Prepared, query: Query) -> bool:
     """Whether the estimate for a query's one source is mostly an artefact of too few samples."""
     ((source, target, given),) = query
-    return prepared.load(target, [*given, *source]) > _LOAD_THAT_MISLEADS
+    return prepared.load(target, [*given, *source]) > LOAD_THAT_MISLEADS
+
+
+def fullest_model(prepared: Prepared, query: Query) -> Query:
+    """A query for `Analysis.review`, with its one source given too if the samples carry that."""
+    everything = np.concatenate([query.given, *query.sources])
+    carried = prepared.load(query.target, everything) <= 1
+    return replace(query, given=everything) if carried else query
 
 
 def _reach(option: str, value: Reach) -> int:

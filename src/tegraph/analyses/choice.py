@@ -1,43 +1,94 @@
-"""Which estimator serves which target."""
+"""Which estimator serves which target, and why."""
 
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from tegraph import registry
-from tegraph.contracts import Estimator, TimeSeries
+from tegraph.contracts import Embedding, Estimator, Misfit, Prepared, Query, Terms
 from tegraph.errors import InputError, PluginError
 from tegraph.hooks import EstimatorSpec
 
 EstimatorChoice: TypeAlias = str | Estimator | Mapping[Hashable, str | Estimator]
 
+LOAD_THAT_MISLEADS = 4
+_MOST_NARROW_COLUMNS = 3
+# How often a network that the first choice describes fully hands over any target.
+_NEEDLESS_HANDOVERS = 1e-3
+
+
+class Chosen(NamedTuple):
+    prepared: Prepared
+    reason: str
+
 
 class Chooser:
-    """Resolves an ``estimator=`` option on one series, making each estimator once."""
+    """Resolves ``estimator=`` options on one embedding, preparing each estimator once.
 
-    def __init__(self, series: TimeSeries) -> None:
-        self._series = series
+    Attributes
+    ----------
+    chosen : dict
+        By the targets, and by the estimator that the option gave them at first.
+    """
+
+    def __init__(self, embedding: Embedding) -> None:
+        self._embedding, self._series = embedding, embedding.series
         self._by_name: dict[str, Estimator] = {}
         self._by_kinds: dict[frozenset[str], str] = {}
+        self._prepared: list[Prepared] = []
+        self._misfits: dict[int, Misfit] = {}
+        self.chosen: dict[tuple[tuple[int, ...], Prepared], Chosen] = {}
 
-    def choose(self, choice: EstimatorChoice, targets: Sequence[int]) -> Estimator:
+    def choose(self, choice: EstimatorChoice, targets: Sequence[int]) -> Prepared:
         """The estimator for `targets` taken together; "auto" where their entries differ."""
+        wanted = self._wanted(choice, targets)
+        first = self._prepare(self._most_suited(targets) if wanted == "auto" else wanted)
+        chosen = Chosen(first, "named in the options")
+        if wanted == "auto":
+            misfits = [self._misfits[target] for target in targets if target in self._misfits]
+            chosen = Chosen(first, "it suits these kinds of column")
+            if misfits:
+                chosen = self._take_over(first, targets, misfits)
+        self.chosen.pop((tuple(targets), first), None)  # so that the latest comes last
+        self.chosen[tuple(targets), first] = chosen
+        return chosen.prepared
+
+    def review(self, choice: EstimatorChoice, models: Mapping[tuple[int, ...], Query]) -> None:
+        """Have targets left to "auto" checked, so that `choose` hands over those that misfit."""
+        batches: dict[Prepared, list[tuple[int, ...]]] = {}
+        for targets in models:
+            if self._wanted(choice, targets) == "auto" and self._misfits.keys().isdisjoint(targets):
+                batches.setdefault(self._prepare(self._most_suited(targets)), []).append(targets)
+        level = _NEEDLESS_HANDOVERS / self._embedding.n_variables
+        for prepared, batch in batches.items():
+            misfits = prepared.misfits([models[targets] for targets in batch], level)
+            for targets, misfit in zip(batch, misfits, strict=True):
+                if misfit := misfit or self._too_wide(prepared, targets):
+                    self._misfits |= dict.fromkeys(targets, misfit)
+
+    def _wanted(self, choice: EstimatorChoice, targets: Sequence[int]) -> str | Estimator:
         wanted: Any = choice
         if isinstance(choice, Mapping):
             wanted, *others = (choice.get(self._series.names[t], "auto") for t in targets)
             if any(other != wanted for other in others):
                 wanted = "auto"
-        if isinstance(wanted, Estimator):
-            return wanted
-        if not isinstance(wanted, str):
+        if not isinstance(wanted, str | Estimator):
             raise InputError(
                 f"estimator must be a name, a tegraph.Estimator object or a dict of these by "
                 f"target, not {wanted!r}"
             )
-        name = self._most_suited(targets) if wanted == "auto" else wanted
-        if name not in self._by_name:
-            self._by_name[name] = registry.estimator(name)
-        return self._by_name[name]
+        return wanted
+
+    def _prepare(self, estimator: str | Estimator) -> Prepared:
+        if isinstance(estimator, str):
+            if estimator not in self._by_name:
+                self._by_name[estimator] = registry.estimator(estimator)
+            estimator = self._by_name[estimator]
+        for prepared in self._prepared:
+            if prepared.estimator is estimator or prepared.estimator == estimator:
+                return prepared
+        self._prepared.append(estimator.prepare(self._embedding))
+        return self._prepared[-1]
 
     def _most_suited(self, targets: Sequence[int]) -> str:
         """An estimator has to suit both the targets and, on average, the possible sources."""
@@ -50,12 +101,35 @@ class Chooser:
                 overall = sum(spec.suits.get(kind, 0) * count for kind, count in table.items())
                 return min([overall / max(table.total(), 1), *(spec.suits.get(k, 0) for k in own)])
 
-            specs = [
-                entry.spec
-                for entry in registry.installed()
-                if isinstance(entry.spec, EstimatorSpec) and entry.spec.suits and not entry.obstacle
-            ]
-            if not specs:
+            if not (specs := [spec for spec in _usable_specs() if spec.suits]):
                 raise PluginError("no installed estimator offers itself for 'auto'; name one")
             self._by_kinds[own] = max(specs, key=fitness).name
         return self._by_kinds[own]
+
+    def _take_over(self, first: Prepared, targets: Sequence[int], misfits: list[Misfit]) -> Chosen:
+        """The best-rated estimator that the samples can carry."""
+        terms = [*targets, *(term for misfit in misfits for term in misfit.terms)]
+        width = "wide" if self._is_wide(terms) else "narrow"
+        offers = {spec.name: spec.takes_over.get(width, 0) for spec in _usable_specs()}
+        reason = f"{first.estimator.label} {misfits[0].reason}"
+        for name in sorted(filter(offers.get, offers), key=lambda name: -offers[name]):
+            if self._own_load(self._prepare(name), targets) <= LOAD_THAT_MISLEADS:
+                return Chosen(self._prepare(name), reason)
+        return Chosen(first, f"{reason}, but the samples carry no other installed estimator")
+
+    def _too_wide(self, prepared: Prepared, targets: Sequence[int]) -> Misfit | None:
+        if self._is_wide(targets) and self._own_load(prepared, targets) > 1:
+            return Misfit([], "has too few samples for so many columns")
+        return None
+
+    def _is_wide(self, terms: Terms) -> bool:
+        columns, variable = self._series.columns, self._embedding.variable
+        return any(len(columns[variable(term)]) > _MOST_NARROW_COLUMNS for term in terms)
+
+    def _own_load(self, prepared: Prepared, targets: Sequence[int]) -> float:
+        return prepared.load(self._embedding.terms(targets, 0), self._embedding.terms(targets, 1))
+
+
+def _usable_specs() -> list[EstimatorSpec]:
+    specs = (entry.spec for entry in registry.installed() if not entry.obstacle)
+    return [spec for spec in specs if isinstance(spec, EstimatorSpec)]

@@ -121,7 +121,7 @@ def discover(
         edges=edge_table(sorted(edges, key=lambda edge: -edge[3])),
         n_samples={names[target]: count for target, _, _, count in measured},
         histories={names[result.task.target]: result.history for result in results},
-        estimators={names[r.task.target]: r.task.prepared.estimator.label for r in results},
+        **analysis.choices(),
         settings=settings,
         versions=_versions(),
         notes=analysis.notes(),

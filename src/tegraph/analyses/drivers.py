@@ -11,6 +11,7 @@ from tegraph.analyses.analysis import (
     Lags,
     Reach,
     check_targets_exist,
+    fullest_model,
     left_open,
     overloaded,
 )
@@ -65,7 +66,8 @@ def key_drivers(
     DataFrame
         A row for each variable, highest OutTE first: ``out_te, in_te`` (bias-corrected),
         ``out_te_raw, in_te_raw``, ``out_degree, in_degree, betweenness``, and ``out_te_sum,
-        in_te_sum`` (sums of bivariate TE). ``attrs`` holds ``settings`` and ``notes``.
+        in_te_sum`` (sums of bivariate TE). ``attrs`` holds what it does for
+        `connectivity`.
 
     Examples
     --------
@@ -87,6 +89,7 @@ def key_drivers(
     options = shared if graph is None else _as_in_graph(graph, shared)
     analysis = Analysis(series, **options, progress=discover_options.get("progress"))
     neighbours = _Neighbours(analysis, graph, prune)
+    neighbours.review()
     table = pd.DataFrame(
         neighbours.joint_te() | _centralities(series, graph) | neighbours.summed_te(),
         index=name_index(series.names, "variable"),
@@ -101,7 +104,7 @@ def _record(analysis: Analysis, graph: CausalGraph | None, prune: bool) -> dict[
     inherited, own = graph.settings if graph else {}, analysis.settings() | {"prune": prune}
     settings = own | {key: inherited[key] for key in inherited if own.get(key) in (None, "", [])}
     notes = dict.fromkeys([*analysis.notes(), *(graph.notes if graph else ())])
-    return {"settings": settings, "notes": tuple(notes)}
+    return {"settings": settings, "notes": tuple(notes), **analysis.choices()}
 
 
 def _as_in_graph(graph: CausalGraph, options: dict[str, Any]) -> dict[str, Any]:
@@ -144,6 +147,14 @@ class _Neighbours:
             # Lags that the caller rules out, or a graph that has none, leave the caller's lags.
             kept = [lag for lag in lags if lag in analysis.lags] or analysis.lags
             self.parents.setdefault(series.index(target), {})[series.index(source)] = kept
+
+    def review(self) -> None:
+        """Have each target checked given its parents. What it gets, a set with it gets too."""
+        models: dict[tuple[int, ...], Query] = {}
+        for target in self.parents:
+            parents = np.concatenate(self._parent_terms(target))
+            models[target,] = fullest_model(*self._question([parents], [target]))
+        self.analysis.review(models)
 
     def joint_te(self) -> dict[str, np.ndarray]:
         children: dict[int, dict[int, Any]] = {}

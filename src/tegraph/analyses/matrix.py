@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tegraph.analyses.analysis import Analysis, Lags, Reach, check_targets_exist
+from tegraph.analyses.analysis import Analysis, Lags, Reach, check_targets_exist, fullest_model
 from tegraph.analyses.candidates import sources_by_target
 from tegraph.analyses.choice import EstimatorChoice
 from tegraph.analyses.discovery import DEFAULT_ALPHA
@@ -54,7 +54,8 @@ def connectivity(
     -------
     DataFrame
         Rows are sources and columns targets. The diagonal is 0, and a pair with too few
-        complete samples is NaN. ``attrs`` holds ``settings`` and ``notes``.
+        complete samples is NaN. ``attrs`` holds ``settings``, ``notes``, and each
+        target's ``estimators`` and ``reasons``.
 
     Examples
     --------
@@ -67,6 +68,12 @@ def connectivity(
     analysis = Analysis(series, estimator, max_lag, lags, history, adjust, unit, seed, progress)
     varying, terms = analysis.varying(), analysis.embedding.terms
     candidates = sources_by_target(series, varying, varying)
+    models: dict[tuple[int, ...], Query] = {}
+    for target, sources in candidates.items():
+        own = terms(target, 0), terms(target, analysis.history)
+        query = Query([terms(sources, analysis.lags)], *own)
+        models[target,] = fullest_model(analysis.prepared([target]), query)
+    analysis.review(models)
 
     cells, crowded, notes = [], {}, []
     for target, sources in candidates.items():
@@ -92,7 +99,7 @@ def connectivity(
         matrix /= [len(columns) for columns in series.columns]
     table = pd.DataFrame(matrix, *(name_index(series.names, n) for n in ("source", "target")))
     settings = analysis.settings() | {"conditional": conditional, "per_column": per_column}
-    table.attrs = {"settings": settings, "notes": (*analysis.notes(), *notes)}
+    table.attrs = {"settings": settings, "notes": (*analysis.notes(), *notes), **analysis.choices()}
     return table
 
 

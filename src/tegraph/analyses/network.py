@@ -41,6 +41,13 @@ class Pruned:
     def past(self) -> np.ndarray:
         return self.task.embedding.terms(self.task.target, self.history)
 
+    @property
+    def model(self) -> Query:
+        """Every term that was offered, beside those that were kept."""
+        task, parents = self.task, link_terms(self.task.embedding, self.selection.links)
+        offered = np.concatenate([task.past, task.candidates])
+        return task.query(offered, np.concatenate([self.past, *parents]))
+
     def keeping(self, links: Iterable[Link]) -> "Pruned":
         return Pruned(self.task, replace(self.selection, links=list(links)))
 
@@ -91,6 +98,15 @@ def prune_network(
             terms = past, fixed, candidates, family
             tasks.append(Task(prepared, target, *terms, level, seed, screened_at))
         results = _run_stage(embedding, pruner, tasks, n_jobs, analysis.progress)
+        analysis.review({(target,): r.model for target, r in results.items()}, pruner.estimator)
+        # A target that is handed over starts afresh, so its p-values owe nothing to the first try.
+        again = [
+            replace(task, prepared=prepared)
+            for task in tasks
+            if (prepared := analysis.prepared([task.target], pruner.estimator)) is not task.prepared
+        ]
+        results |= _run_stage(embedding, pruner, again, n_jobs, analysis.progress)
+        _voice_doubts(embedding, results.values())
     return list(results.values())
 
 
@@ -101,7 +117,6 @@ def _run_stage(
     open_tasks = [task for task in tasks if len(task.candidates)]
     run = partial(run_tasks, tasks=open_tasks, pruner=pruner, n_jobs=n_jobs, progress=progress)
     _ask_first_queries(pruner, open_tasks, progress)
-    doubts: dict[str, list] = {}
     for selection in pruner.prune(Problem(embedding, open_tasks, run)) if open_tasks else ():
         if selection.target not in results:
             raise PluginError(f"the pruner {pruner.label!r} answered for a target not asked about")
@@ -109,11 +124,16 @@ def _run_stage(
         _check_links(pruner, task, selection)
         passing = (link for link in selection.links if link.pvalue <= task.level.alpha)
         results[task.target] = Pruned(task, selection).keeping(passing)
-        if selection.doubt:
-            doubts.setdefault(selection.doubt, []).append(embedding.series.names[task.target])
+    return results
+
+
+def _voice_doubts(embedding: Embedding, results: Iterable[Pruned]) -> None:
+    doubts: dict[str, list] = {}
+    for result in results:
+        if doubt := result.selection.doubt:
+            doubts.setdefault(doubt, []).append(embedding.series.names[result.task.target])
     for doubt, names in doubts.items():
         warn(f"{doubt} (targets {listing(names, most=3)}).")
-    return results
 
 
 def _ask_first_queries(pruner: Pruner, tasks: list[Task], progress: Progress) -> None:

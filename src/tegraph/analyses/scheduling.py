@@ -4,8 +4,9 @@ import time
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
+from functools import cache
 from numbers import Integral
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from tegraph.contracts import Estimates, Prepared, Pruner, Query, Selection, Task
 from tegraph.errors import InputError
@@ -71,23 +72,34 @@ def _reporting(progress: Progress, label: str, unit: str) -> Iterator[Callable[[
             bar.close()
 
 
+@cache
+def _thread_pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
 def _results(
     select: Select, tasks: Sequence[Task], pruner: Pruner, n_jobs: int | None
 ) -> Generator[Selection, None, None]:
     allowed = {pruner.workers, *(task.prepared.estimator.workers for task in tasks)}
     quick = allowed == {"threads"} and n_jobs is None and all(t.prepared.quick for t in tasks)
-    if quick or n_jobs == 1 or len(tasks) < 2 or "serial" in allowed:
+    if quick or "serial" in allowed:
         yield from map(select, tasks)
         return
 
     import joblib
 
-    n_workers = joblib.effective_n_jobs(n_jobs or -1)
+    n_workers = min(joblib.effective_n_jobs(n_jobs or -1), len(tasks))
     if "processes" not in allowed:
-        with ThreadPoolExecutor(n_workers) as pool:
-            yield from pool.map(select, tasks)
+        # BLAS's own threads would fight these for the cores, and round differently by their number.
+        with (
+            _thread_pools().limit(limits=1, user_api="blas"),
+            ThreadPoolExecutor(n_workers) as pool,
+        ):
+            yield from (pool.map if n_workers > 1 else map)(select, tasks)
         return
-    if n_jobs is None:
+    if n_jobs is None and n_workers > 1:
         start = time.monotonic()
         yield select(tasks[0])
         tasks = tasks[1:]

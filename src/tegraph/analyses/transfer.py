@@ -9,7 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tegraph.analyses.analysis import Analysis, Lags, Reach, check_targets_exist, overloaded
+from tegraph.analyses.analysis import (
+    Analysis,
+    Lags,
+    Reach,
+    check_targets_exist,
+    fullest_model,
+    overloaded,
+)
 from tegraph.analyses.choice import EstimatorChoice
 from tegraph.contracts import Level, Prepared, Query, Terms
 from tegraph.errors import InputError, listing, warn
@@ -32,6 +39,8 @@ class TransferEntropy:
         The time steps at which every term had a value.
     settings : dict
         What the options came to.
+    reason : str
+        Why this estimator was used.
     notes : tuple of str
         What was done to the data.
     """
@@ -44,6 +53,7 @@ class TransferEntropy:
     unit: str
     n_samples: int
     settings: dict[str, Any] = field(repr=False)
+    reason: str = field(repr=False)
     notes: tuple[str, ...] = field(repr=False)
     _prepared: Prepared = field(repr=False)
     _roles: tuple[Terms, Terms, Terms] = field(repr=False)
@@ -102,7 +112,7 @@ class TransferEntropy:
         row |= {"value": self.value, "raw": self.raw, "unit": self.unit, "pvalue": self.pvalue}
         row |= {"low": self.interval[0], "high": self.interval[1], "n_samples": self.n_samples}
         table = pd.DataFrame([row])
-        table.attrs = {"settings": self.settings, "notes": self.notes}
+        table.attrs = {"settings": self.settings, "reason": self.reason, "notes": self.notes}
         return table
 
     def __float__(self) -> float:
@@ -163,7 +173,9 @@ def transfer_entropy(
     terms = analysis.embedding.terms
     conditions = np.concatenate([terms(targets, analysis.history), terms(others, analysis.lags)])
     roles = terms(sources, analysis.lags), terms(targets, 0), conditions
-    prepared, query = analysis.prepared(targets), Query([roles[0]], *roles[1:])
+    query = Query([roles[0]], *roles[1:])
+    analysis.review({tuple(targets): fullest_model(analysis.prepared(targets), query)})
+    prepared = analysis.prepared(targets)
     ((raw, value, n_samples, enough),) = analysis.estimate([(prepared, query)])
     if not enough[0]:
         raise InputError(
@@ -183,6 +195,7 @@ def transfer_entropy(
         unit=unit,
         n_samples=int(n_samples[0]),
         settings=analysis.settings(),
+        reason=analysis.reason(),
         notes=analysis.notes(),
         _prepared=prepared,
         _roles=roles,

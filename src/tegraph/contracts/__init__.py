@@ -3,7 +3,8 @@
 from tegraph.contracts.embedding import NO_TERMS, Embedding, Nuisance, Surrogates, Terms
 from tegraph.contracts.estimator import Estimator, Prepared
 from tegraph.contracts.pruner import Link, Problem, Pruner, Selection, Task
-from tegraph.contracts.query import Estimates, Query
+from tegraph.contracts.query import Estimates, Misfit, Query
+from tegraph.contracts.scaling import midranks, standardised
 from tegraph.contracts.search import Search
 from tegraph.contracts.significance import Level, sequential_pvalue, sidak
 from tegraph.errors import InputError, check_choice, check_whole, listing, warn
@@ -19,6 +20,7 @@ __all__ = [
     "Kind",
     "Level",
     "Link",
+    "Misfit",
     "Nuisance",
     "Prepared",
     "Problem",
@@ -34,7 +36,9 @@ __all__ = [
     "check_whole",
     "column_kinds",
     "listing",
+    "midranks",
     "sequential_pvalue",
     "sidak",
+    "standardised",
     "warn",
 ]

@@ -9,7 +9,7 @@ import numpy as np
 
 from tegraph.contracts.component import Component
 from tegraph.contracts.embedding import Embedding, Terms
-from tegraph.contracts.query import Estimates, Query
+from tegraph.contracts.query import Estimates, Misfit, Query
 from tegraph.contracts.search import Search
 from tegraph.errors import PluginError
 
@@ -88,6 +88,14 @@ class Prepared:
     def search(self, target: Terms, given: Terms, rng: np.random.Generator) -> Search:
         """Start a search for the terms that inform `target`."""
         return Search(self, target, given, rng)
+
+    def misfits(self, queries: Sequence[Query], level: float) -> list[Misfit | None]:
+        """Check cheaply, for ``"auto"``, whether each target has dependence beyond this estimator.
+
+        A query's `given` are the terms found to matter, and its sources those that might. Where
+        nothing is amiss, an alarm may have the chance `level`.
+        """
+        return [None] * len(queries)
 
     def fewest_samples(self, *roles: Terms) -> int:
         """Below this many samples there is no estimate on these terms."""

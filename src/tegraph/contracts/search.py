@@ -19,6 +19,9 @@ class Search:
     `Estimator.cmi` for each term and surrogate; a fast estimator overrides `scores` and `test`.
     """
 
+    #: How many pairs of terms it can score without becoming much slower.
+    cheap_pairs = 100
+
     def __init__(
         self, prepared: "Prepared", target: Terms, given: Terms, rng: np.random.Generator
     ) -> None:
@@ -35,8 +38,9 @@ class Search:
         self.given.remove(term)
 
     def scores(self, terms: np.ndarray) -> np.ndarray:
-        """The evidence for each term, on any scale on which larger is stronger."""
-        (answer,) = self.prepared.estimate([Query(terms[:, None], self.target, self.given)])
+        """The evidence for each term, or each row of terms, on any scale with larger stronger."""
+        query = Query(terms.reshape(len(terms), -1), self.target, self.given)
+        (answer,) = self.prepared.estimate([query])
         # Without the count, a term with few complete rows would win on noise alone.
         return np.where(answer.enough, answer.corrected * answer.n_samples, -np.inf)
 

@@ -78,7 +78,8 @@ def sequential_pvalue(
 
         last = len(null) >= _DRAWS_BEFORE_TRUSTING_THE_FIT
         if len(hits):
-            if last or counted < level.floor:
+            hopeless = (len(hits) + 1) / (_DRAWS_BEFORE_TRUSTING_THE_FIT + 1) > level.alpha
+            if last or hopeless or counted < level.floor:
                 return counted
         elif len(null) >= _DRAWS_FOR_A_FIT:
             fitted = _fitted_tail(observed, null, least_scale, caution=1 if last else 3)

@@ -12,7 +12,7 @@ from tegraph.files.writing import write_json
 FORMAT = "tegraph.graph"
 VERSION = 1
 
-_BY_TARGET = {"n_samples": int, "histories": tuple, "estimators": str}
+_BY_TARGET = {"n_samples": int, "histories": tuple, "estimators": str, "reasons": str}
 _MEASURES = ("te", "pvalue", "qvalue")
 
 
@@ -39,7 +39,7 @@ def load(path: str | PathLike) -> dict[str, Any]:
             "upgrade tegraph"
         )
     try:
-        return _parts(content)
+        return _parts({"reasons": []} | content)
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise InputError(f"{path} is damaged ({error!r}); restore it, or save it again") from None
 

@@ -1,0 +1,163 @@
+"""Whether a linear model's residuals still depend on any term, in any of a few simple ways."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+from scipy.special import ndtri
+
+from tegraph.contracts import Misfit, Query, listing
+from tegraph_gaussian.model import Model
+from tegraph_gaussian.moments import Moments
+from tegraph_gaussian.regression import FLOOR
+
+_DEGREE = 4
+_CELLS_AT_ONCE = 2**23
+# Products of two terms are tried on as many rows as this allows, if those are enough to tell.
+_PRODUCT_CELLS, _FEWEST_PRODUCT_ROWS = 2e7, 500
+# A product of two correlated, evenly spread columns has up to this variance.
+_MOST_PRODUCT_VARIANCE = 1.8
+
+
+class Residuals:
+    """Correlates a few bounded functions of residuals with a few of every column at every lag.
+
+    Under a true linear model the residuals are independent of the past, so each correlation is
+    normal with a known variance, and all of them are a handful of matrix products.
+    """
+
+    def __init__(self, moments: Moments) -> None:
+        self.moments, self.embedding = moments, moments.embedding
+        self._numbers = moments.values[:, : moments.fixed[-1]]
+
+    def misfits(self, queries: Sequence[Query], level: float) -> list[Misfit | None]:
+        at_once = max(_CELLS_AT_ONCE // len(self.embedding.rows), 1)
+        parts = (queries[first : first + at_once] for first in range(0, len(queries), at_once))
+        return [misfit for part in parts for misfit in self._misfits(part, level)]
+
+    def _misfits(self, queries: Sequence[Query], level: float) -> list[Misfit | None]:
+        models = [Model(self.moments, query.target, query.given) for query in queries]
+        errors = _unit(_squashed(self._errors(models)))
+        spreads = np.abs(errors)
+        known = np.sign(spreads)
+        spreads -= known * _mean_products(spreads, known) / (_mean_products(known, known) + 1e-9)
+        own_past = np.concatenate([model.target for model in models])
+        tilted = errors * self._lagged(self._shapes[0], 1)[:, own_past]
+        root = np.float32(len(errors) ** -0.5)
+        scores = {
+            "a link that bends, from": self._scores(errors * root, range(1, _DEGREE)),
+            "a spread that changes with": self._scores(_unit(spreads) * root, range(2)),
+            "a link whose slope changes, from": self._scores(
+                _unit(tilted) * (root / _MOST_PRODUCT_VARIANCE**0.5), range(1)
+            ),
+        }
+        ends = np.cumsum([0, *(len(model.target) for model in models)])
+        return [
+            self._strongest(query, errors[:, a:b], {k: s[a:b] for k, s in scores.items()}, level)
+            for query, a, b in zip(queries, ends, ends[1:], strict=False)
+        ]
+
+    def _strongest(
+        self, query: Query, errors: np.ndarray, scores: dict[str, np.ndarray], level: float
+    ) -> Misfit | None:
+        terms = np.union1d(np.asarray(query.sources), query.given).astype(np.intp)
+        positions = self.moments.positions(terms)
+        found = {kind: table[:, positions].max(axis=0) for kind, table in scores.items()}
+        kind = max(found, key=lambda kind: found[kind].max())
+        score, places = found[kind].max(), [found[kind].argmax()]
+        n_tests = errors.shape[1] * len(positions) * (_DEGREE + 2)
+        if score < -ndtri(level / 4 / n_tests):
+            products = self._product_scores(errors, positions)
+            if products.max(initial=0) < -ndtri(
+                level / 2 / max(products.size, 1) / errors.shape[1]
+            ):
+                return None
+            kind, places = "the joint effect of", list(divmod(products.argmax(), len(positions)))
+        widths = [len(self.embedding.numeric[1][v]) for v in self.embedding.variable(terms)]
+        culprits = np.repeat(terms, widths)[places]
+        return Misfit(culprits, f"cannot see {kind} {listing(self.embedding.names(culprits))}")
+
+    def _errors(self, models: list[Model]) -> np.ndarray:
+        """Standardised residuals, a column for each target column; 0 in incomplete rows."""
+        moments, rows = self.moments, self.embedding.rows
+        weights = np.zeros((len(moments.gram), sum(len(model.target) for model in models)))
+        usable, first = np.ones((len(rows), weights.shape[1]), dtype=bool), 0
+        for model in models:
+            columns, fit = first + np.arange(len(model.target)), model.regression
+            variances = fit.residual.diagonal() * len(rows) / max(len(model.rows), 1)
+            scale = np.where(variances > FLOOR, np.maximum(variances, FLOOR) ** -0.5, 0)
+            weights[model.target, columns] = scale
+            weights[model.given[:, None], columns] = (
+                -fit.conditioning.whitener.T @ fit.fitted * scale
+            )
+            if not model.whole:
+                usable[:, columns] = np.isin(rows, model.rows)[:, None]
+            first += len(columns)
+        errors = np.zeros(usable.shape)
+        for lag, part in zip(
+            self.embedding.lags, weights.reshape(-1, moments.width, first), strict=True
+        ):
+            errors += self._lagged(moments.values, lag) @ part
+        return errors.astype(np.float32) * usable
+
+    def _scores(self, residuals: np.ndarray, degrees: range) -> np.ndarray:
+        """For each residual and each position of the Gram matrix, the largest normal score."""
+        lags, n_columns = self.embedding.lags, self._numbers.shape[1]
+        scores = np.zeros((residuals.shape[1], len(lags), self.moments.width), np.float32)
+        for at, lag in enumerate(lags[1:], 1):
+            for degree in degrees:
+                found = np.abs(residuals.T @ self._lagged(self._shapes[degree], lag))
+                np.maximum(scores[:, at, :n_columns], found, out=scores[:, at, :n_columns])
+        return scores.reshape(len(scores), -1)
+
+    def _product_scores(self, errors: np.ndarray, positions: np.ndarray) -> np.ndarray:
+        """The largest normal score of each two positions' product, where that is cheap."""
+        n_rows = int(_PRODUCT_CELLS / len(positions) ** 2 / errors.shape[1])
+        if n_rows < _FEWEST_PRODUCT_ROWS:
+            return np.zeros((0, 0))
+        errors, columns = errors[:n_rows], self._straight[:n_rows].take(positions, axis=1)
+        scores = np.zeros((len(positions),) * 2, np.float32)
+        for error in errors.T:
+            weighed = columns * error[:, None]
+            variances = (weighed**2).T @ columns**2 + np.float32(1)
+            np.maximum(scores, np.abs(weighed.T @ columns) / np.sqrt(variances), out=scores)
+        return scores
+
+    @cached_property
+    def _straight(self) -> np.ndarray:
+        """The first of `_shapes` at every position of the Gram matrix."""
+        padded = np.pad(self._shapes[0], [(0, 0), (0, len(self.moments.fixed))])
+        return np.hstack([self._lagged(padded, lag) for lag in self.embedding.lags])
+
+    @cached_property
+    def _shapes(self) -> list[np.ndarray]:
+        """Orthonormal polynomials of each squashed column, by their three-term recurrence."""
+        base = _squashed(self._numbers.astype(np.float32))
+        shapes = [np.ones_like(base)]
+        for _ in range(_DEGREE):
+            raised = base * shapes[-1]
+            for lower in shapes[-2:]:
+                raised -= lower * _mean_products(raised, lower)
+            shapes.append(_unit(raised))
+        return shapes[1:]
+
+    def _lagged(self, values: np.ndarray, lag: int) -> np.ndarray:
+        rows = self.embedding.rows
+        if rows[-1] - rows[0] + 1 == len(rows):
+            return values[rows[0] - lag : rows[-1] + 1 - lag]
+        return values[rows - lag]
+
+
+def _squashed(values: np.ndarray) -> np.ndarray:
+    """Spreads a standard normal column about evenly from -1 to 1."""
+    return np.tanh(np.float32(0.8) * values)
+
+
+def _unit(values: np.ndarray) -> np.ndarray:
+    """Columns with a mean square of 1, or all 0 where only rounding is left."""
+    squares = _mean_products(values, values)
+    return values / np.sqrt(np.where(squares > 1e-6, squares, np.inf))
+
+
+def _mean_products(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->j", first, second) / len(first)

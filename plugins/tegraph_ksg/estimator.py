@@ -1,0 +1,135 @@
+"""The KSG estimator, and its prepared stage."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from tegraph.contracts import (
+    Embedding,
+    Estimates,
+    Estimator,
+    InputError,
+    Prepared,
+    Query,
+    Search,
+    Terms,
+    check_whole,
+    standardised,
+)
+from tegraph_ksg.information import local_information
+from tegraph_ksg.search import KSGSearch
+
+
+@dataclass(frozen=True, kw_only=True)
+class KSG(Estimator):
+    """Information from the distances to nearest neighbours (Kraskov et al. 2004).
+
+    Parameters
+    ----------
+    k : int
+        The number of neighbours. More give a steadier estimate, and a lower one for sharp links.
+    theiler : int
+        Samples of one trial that are at most this many steps apart are never neighbours.
+
+    Examples
+    --------
+    >>> x, noise = np.random.default_rng(0).normal(size=(2, 20_000, 1))
+    >>> round(KSG().cmi(x, x + noise, x[:, :0]), 1)  # log(2) / 2
+    0.3
+    """
+
+    k: int = 4
+    theiler: int = 0
+    workers = "threads"
+
+    def __post_init__(self) -> None:
+        check_whole("k", self.k, 1)
+        check_whole("theiler", self.theiler, 0)
+
+    @property
+    def fewest_samples(self) -> int:
+        return self.k + 2 * self.theiler + 1
+
+    def cmi(self, source: np.ndarray, target: np.ndarray, given: np.ndarray) -> float:
+        return float(self.local(source, target, given).mean())
+
+    def local(self, source: np.ndarray, target: np.ndarray, given: np.ndarray) -> np.ndarray:
+        if len(source) < self.fewest_samples:
+            raise InputError(
+                f"the ksg estimator needs {self.fewest_samples} samples, not {len(source)}; "
+                "lower k or theiler"
+            )
+        times = np.arange(len(source))
+        return local_information(source, target, given, self.k, times, self.theiler)
+
+    def prepare(self, embedding: Embedding) -> Prepared:
+        return PreparedKSG(self, embedding)
+
+
+class PreparedKSG(Prepared):
+    estimator: KSG
+
+    def __init__(self, estimator: KSG, embedding: Embedding) -> None:
+        super().__init__(estimator, embedding)
+        series = embedding.series
+        #: Steps, with trials and the two sides of a gap set further apart than any window.
+        self.times = np.arange(len(series)) + len(series) * np.cumsum(series.age == 0)
+        self.widths = np.array([len(columns) for columns in embedding.numeric[1]])
+
+    def estimate(self, queries: Sequence[Query]) -> list[Estimates]:
+        answers, done = [], 0
+        total = sum(len(query.sources) for query in queries)
+        for query in queries:
+            raw, n_samples, enough = np.zeros((3, len(query.sources)))
+            for at, roles in enumerate(query):
+                n_samples[at] = len(self.embedding.complete_rows(*roles))
+                enough[at] = n_samples[at] >= self.fewest_samples(*roles)
+                raw[at] = self.local(*roles).mean() if enough[at] else 0
+                done += 1
+                if self.progress:
+                    self.progress(done, total)
+            answers.append(Estimates(raw, raw, n_samples.astype(int), enough > 0))
+        return answers
+
+    def search(self, target: Terms, given: Terms, rng: np.random.Generator) -> Search:
+        return KSGSearch(self, target, given, rng)
+
+    def fewest_samples(self, *roles: Terms) -> int:
+        return max(self.estimator.fewest_samples, super().fewest_samples(*roles))
+
+    def load(self, target: Terms, given: Terms) -> float:
+        """At 1, the ball that holds k neighbours spans half of each column, or one label."""
+        series, variables = self.embedding.series, map(self.embedding.variable, [*target, *given])
+        columns = (column for variable in variables for column in series.columns[variable])
+        n_cells = math.prod(
+            max(2.0, 1.0 * len(series.labels.get(column, ()))) for column in columns
+        )
+        n_samples = len(self.embedding.complete_rows(target, given))
+        return self.estimator.k * n_cells / max(n_samples, 1)
+
+    def local(self, source: Terms, target: Terms, given: Terms) -> np.ndarray:
+        rows = self.embedding.complete_rows(source, target, given)
+        arrays = self.embedding.arrays(source, target, given, rows)
+        return local_information(
+            *arrays, self.estimator.k, self.times[rows], self.estimator.theiler
+        )
+
+    def filled(self, terms: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """`Embedding.sample` for screening: standardised, with gaps filled at random."""
+        variables, lags = self.embedding.variable(terms), self.embedding.lag(terms)
+        columns = np.concatenate([self.embedding.numeric[1][variable] for variable in variables])
+        lags = np.repeat(lags, self.widths[variables])
+        return np.transpose(
+            [self._filled[c].take(rows - lag) for c, lag in zip(columns, lags, strict=True)]
+        )
+
+    @cached_property
+    def _filled(self) -> np.ndarray:
+        values, rng = self.embedding.numeric[0], np.random.default_rng(self.embedding.seed)
+        filled = np.array(standardised(values).T, dtype=np.float32, order="C")
+        for column, absent in zip(filled, np.isnan(values).T, strict=True):
+            column[absent] = rng.choice(column[~absent], absent.sum())
+        return filled

@@ -1,0 +1,36 @@
+"""Putting columns on one scale, for estimators that must not depend on units."""
+
+import numpy as np
+
+
+def standardised(values: np.ndarray) -> np.ndarray:
+    """Columns with mean 0 and variance 1, or all 0 if constant. NaN becomes 0."""
+    missing = np.isnan(values)
+    present = missing.argmin(axis=0) if missing[0].any() else 0
+    # Taking off a value of its own makes a constant exactly 0, and costs a large offset no digits.
+    centred = values - values[present, np.arange(values.shape[1])]
+    if missing.any():
+        centred -= np.nanmean(centred, axis=0)
+        centred[missing] = 0
+    else:
+        centred -= centred.mean(axis=0)
+    with np.errstate(over="ignore", under="ignore"):
+        spread = np.sqrt(np.einsum("ij,ij->j", centred, centred) / len(centred))
+    for column in np.flatnonzero((spread == np.inf) | (spread < 1e-150)):
+        largest = np.abs(centred[:, column]).max()
+        spread[column] = largest * np.std(centred[:, column] / largest) if largest else 1
+    centred /= spread
+    return centred
+
+
+def midranks(values: np.ndarray) -> np.ndarray:
+    """Each value's rank within its column, from 0 to 1. Equal values share their middle rank.
+
+    >>> midranks(np.array([[9], [1], [1], [5]])).ravel().tolist()
+    [0.875, 0.25, 0.25, 0.625]
+    """
+    ranks = np.empty(values.shape)
+    for column, found in zip(values.T, ranks.T, strict=True):
+        _, places, counts = np.unique(column, return_inverse=True, return_counts=True)
+        found[:] = ((np.cumsum(counts) - counts / 2) / len(column))[places]
+    return ranks
