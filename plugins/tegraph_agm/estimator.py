@@ -90,6 +90,10 @@ class AGM(Estimator):
         if not isinstance(self.learning_rate, Real) or not 0 < self.learning_rate < math.inf:
             raise InputError(f"learning_rate must be a number above 0, not {self.learning_rate!r}")
 
+    @property
+    def looks_back(self) -> bool:  # type: ignore[override]
+        return self.dynamics != "mlp"
+
     @devices.isolated()
     def prepare(self, embedding: Embedding) -> PreparedAGM:
         design = Design(

@@ -6,14 +6,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from tegraph.contracts import NO_TERMS, Level, Query, Search, Terms, sequential_pvalue, sidak
-from tegraph_discrete.crosstab import Crosstab
+from tegraph_discrete.crosstab import Block, Crosstab
 from tegraph_discrete.scan import Scan
+from tegraph_discrete.stretches import agreement_of_stretches, stretch_labels
 
 if TYPE_CHECKING:
     from tegraph_discrete.estimator import PreparedDiscrete
 
 # A score is about -log(p), give or take a few. From here on, half of it is a safe bound.
 _OVERWHELMING_SCORE = 40
+_SCORE_OF_MEMORY = 2
 _CHEAP_CELLS, _OVERHEAD_IN_ROWS = 2**24, 2000
 
 
@@ -25,6 +27,7 @@ class DiscreteSearch(Search):
     ) -> None:
         super().__init__(prepared, target, given, rng)
         self._crosstabs: dict[frozenset[int], Crosstab] = {}
+        self._pvalues: dict[tuple, float] = {}
         self._scored: list[tuple[Scan, np.ndarray, np.ndarray]] = []
         self.cheap_pairs = _CHEAP_CELLS // (len(self.embedding.rows) + _OVERHEAD_IN_ROWS)
         blocks = self.embedding.surrogates.blocks
@@ -41,6 +44,39 @@ class DiscreteSearch(Search):
         return scores
 
     def test(self, terms: Terms, level: Level, family: np.ndarray = NO_TERMS) -> float:
+        pvalue = self._by_samples(terms, level, family)
+        if pvalue > level.alpha or pvalue == 1 or not self.embedding.nuisance.wary:
+            return pvalue
+        n_tests = max(len(family), 1)
+        return max(pvalue, sidak(self._by_stretches(terms, level.shared(n_tests)), n_tests))
+
+    def screen(self, terms: Terms, level: Level, family: np.ndarray = NO_TERMS) -> float:
+        # Among slow series, so many terms would get in that no table could hold them.
+        slow = self.embedding.nuisance.names or self.embedding.nuisance.drifting.any()
+        return (self.test if slow else self._by_samples)(terms, level, family)
+
+    def _by_stretches(self, terms: Terms, level: Level) -> float:
+        """0 unless the target changes over time in a way that the terms do not account for."""
+        embedding, coded, given = self.embedding, self.prepared.coded, self.others(terms)
+        nuisance = embedding.nuisance.columns[embedding.rows]
+        if not embedding.strata(self.target).any():
+            block = Block.of([stretch_labels(coded.n_samples)])
+            full = self._crosstab(self.target, [*given, *terms])
+            if Scan(full, block, self.prepared.entropies.plain).scores[0] < _SCORE_OF_MEMORY:
+                return 0.0
+        symbols = coded.joint(self.target), coded.joint(terms)
+        found = agreement_of_stretches(
+            self._crosstab(self.target, given), *symbols, nuisance, self.rng
+        )
+        return 0.0 if found is None else sequential_pvalue(*found, level)
+
+    def _by_samples(self, terms: Terms, level: Level, family: np.ndarray) -> float:
+        key = tuple(terms), frozenset(self.others(terms)), level, family.tobytes()
+        if key not in self._pvalues:
+            self._pvalues[key] = self._new_pvalue(terms, level, family)
+        return self._pvalues[key]
+
+    def _new_pvalue(self, terms: Terms, level: Level, family: np.ndarray) -> float:
         given = self.others(terms)
         scan, own = self._scan_with(terms, self._crosstab(self.target, given))
         score, n_family = scan.scores[own], max(len(family), 1)

@@ -23,8 +23,6 @@ class CodedTerms:
             _variable([columns[column] for column in members])
             for members in embedding.series.columns
         ]
-        strata = embedding.nuisance.strata
-        self._nuisance = self.labels(strata) if strata.any() else None
         rows = embedding.rows
         self._unbroken = rows[-1] - rows[0] + 1 == len(rows)
 
@@ -54,7 +52,10 @@ class CodedTerms:
         return result
 
     def crosstab(self, target: Terms, given: Terms) -> Crosstab:
-        return Crosstab(self.joint(target), self.joint(given, self._nuisance))
+        classes = None
+        if self.embedding.nuisance.names and (strata := self.embedding.strata(target)).any():
+            classes = self.labels(strata)
+        return Crosstab(self.joint(target), self.joint(given, classes))
 
     def block(self, sources: Sequence[Terms] | np.ndarray) -> tuple[Block, np.ndarray]:
         """A block that holds `sources`, and their columns in it."""

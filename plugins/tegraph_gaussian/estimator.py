@@ -26,6 +26,7 @@ from tegraph_gaussian.misfit import Residuals
 from tegraph_gaussian.model import Model
 from tegraph_gaussian.moments import Moments
 from tegraph_gaussian.regression import FLOOR, RIDGE, Gain, Regression
+from tegraph_gaussian.robust import robust_pvalue
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,9 @@ class PreparedGaussian(Prepared):
 
     def local(self, source: Terms, target: Terms, given: Terms) -> np.ndarray:
         # An unbounded estimate stops at a floor that depends on how its columns were scaled.
-        local = super().local(source, target, given)
+        rows = self.embedding.complete_rows(source, target, given)
+        x, y, z = (self.embedding.sample(terms, rows) for terms in (source, target, given))
+        local = self.estimator.local(x, y, np.hstack([z, self.embedding.nuisance.columns[rows]]))
         return local - local.mean() + Model(self.moments, target, given).gain([source]).nats[0]
 
     def fewest_samples(self, *roles: Terms) -> int:
@@ -118,6 +121,13 @@ class GaussianSearch(Search):
         return wilks.scores(gain)
 
     def test(self, terms: Terms, level: Level, family: np.ndarray = NO_TERMS) -> float:
+        pvalue = self.screen(terms, level, family)
+        if not self.embedding.nuisance.wary or pvalue > level.alpha or pvalue == 1:
+            return pvalue
+        robust = robust_pvalue(self.prepared.moments, terms, self.target, self.others(terms))
+        return max(pvalue, sidak(robust, max(len(family), 1)))
+
+    def screen(self, terms: Terms, level: Level, family: np.ndarray = NO_TERMS) -> float:
         if self._scored and len(terms) == 1 and (same := self._scored[0] == terms[0]).any():
             gain, place = self._scored[1], int(same.argmax())
         else:

@@ -1,6 +1,7 @@
 """One Gram matrix of all lagged terms, which every estimate on a data set reads from."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -69,6 +70,19 @@ class Moments:
         for places in shapes.values():
             batch = np.array([sources[place] for place in places])
             yield np.array(places), batch, np.array([positions[place] for place in places])
+
+    def columns(self, positions: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """The values at `positions` in `rows`, shape (position, row)."""
+        unbroken = len(rows) and rows[-1] - rows[0] + 1 == len(rows)
+        found = np.empty((len(positions), len(rows)))
+        for into, position in zip(found, positions.tolist(), strict=True):
+            column, lag = self._by_column[position % self.width], self._lags[position // self.width]
+            into[:] = column[rows[0] - lag : rows[-1] + 1 - lag] if unbroken else column[rows - lag]
+        return found
+
+    @cached_property
+    def _by_column(self) -> np.ndarray:
+        return np.ascontiguousarray(self.values.T)
 
     def offsets(self, positions: np.ndarray) -> np.ndarray:
         """What to add to ``row * width`` to find each position in the flattened `values`."""

@@ -33,6 +33,7 @@ class Neighbourhood:
         self,
         target: np.ndarray,
         given: np.ndarray,
+        nuisance: np.ndarray,
         times: np.ndarray,
         window: int,
         rng: np.random.Generator,
@@ -44,7 +45,7 @@ class Neighbourhood:
             self.order = self.order[neighbourly_order(tamed(given[self.order]).T.copy())]
         target = standardised(target[self.order])
         waves = _waves(target)
-        self._smoother = Smoother(given[self.order], target, rng)
+        self._smoother = Smoother(given[self.order], nuisance[self.order], target, rng)
         left = self._smoother.residuals(target)
         self._fitted = target - left
         self._noise = 1.25 * np.abs(left).mean(axis=0)

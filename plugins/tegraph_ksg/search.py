@@ -49,7 +49,17 @@ class KSGSearch(Search):
         if found is None:
             return 1.0
         neighbourhood, rows = found
-        source = standardised(self.embedding.sample(terms, rows))
+        n_tests, pvalue = max(len(family), 1), 0.0
+        for source in (self.embedding.sample(terms, rows), self.embedding.swift(terms, rows)):
+            if source is not None and pvalue <= level.alpha:
+                own = self._pvalue(neighbourhood, source, rows, level.shared(n_tests))
+                pvalue = max(pvalue, sidak(own, n_tests))
+        return pvalue
+
+    def _pvalue(
+        self, neighbourhood: Neighbourhood, source: np.ndarray, rows: np.ndarray, level: Level
+    ) -> float:
+        source = standardised(source)
         source = source[:, source.any(axis=0)]
         if not source.size:
             return 1.0
@@ -61,11 +71,8 @@ class KSGSearch(Search):
             counts = (min(at_once, count - done) for done in range(0, count, at_once))
             return np.concatenate([neighbourhood.evidence(make(part)) for part in counts])
 
-        observed, n_tests = neighbourhood.evidence(source[:, None])[0], max(len(family), 1)
-        shared = level.shared(n_tests)
-        return sidak(
-            sequential_pvalue(observed, draw, shared, least_scale=LEAST_TAIL_SCALE), n_tests
-        )
+        observed = neighbourhood.evidence(source[:, None])[0]
+        return sequential_pvalue(observed, draw, level, least_scale=LEAST_TAIL_SCALE)
 
     def _screen(self, sources: np.ndarray, given: Terms) -> np.ndarray:
         """The evidence for each row of terms, which lies outside `given`."""
@@ -98,6 +105,13 @@ class KSGSearch(Search):
                 del self._kept[next(iter(self._kept))]
             _, target, conditions = embedding.arrays(NO_TERMS, self.target, given, rows)
             window = max(prepared.estimator.theiler, min(_LEAST_WINDOW, len(rows) // 20))
-            made = Neighbourhood(target, conditions, prepared.times[rows], window, self.rng)
+            made = Neighbourhood(
+                target,
+                conditions,
+                embedding.nuisance.columns[rows],
+                prepared.times[rows],
+                window,
+                self.rng,
+            )
             self._kept[key] = made, rows[made.order]
         return self._kept[key]

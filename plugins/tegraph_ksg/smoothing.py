@@ -26,10 +26,14 @@ class Smoother:
         The conditions, on a scale that outliers do not set.
     """
 
-    def __init__(self, given: np.ndarray, target: np.ndarray, rng: np.random.Generator) -> None:
+    def __init__(
+        self, given: np.ndarray, nuisance: np.ndarray, target: np.ndarray, rng: np.random.Generator
+    ) -> None:
         n_samples, width = given.shape
         self.places = tamed(given)
-        self._basis = _extended(np.full((n_samples, 1), n_samples**-0.5), standardised(given))
+        self._basis = _extended(
+            np.full((n_samples, 1), n_samples**-0.5), standardised(np.hstack([given, nuisance]))
+        )
         self._n_linear = self._basis.shape[1]
         affordable = min(n_samples / _SAMPLES_PER_FUNCTION, _MOST_CELLS / n_samples)
         spare = int(min(affordable, 3 * n_samples**0.5, _MOST_FUNCTIONS)) - width

@@ -34,7 +34,7 @@ class Greedy(Pruner):
 
         entry_pvalues, paired = self._grow(search, task)
         terms = _backward(search, list(entry_pvalues), level.alpha)
-        if len(terms) > 1 and search.test(terms, Level(level.alpha, level.alpha)) > level.alpha:
+        if len(terms) > 1 and search.screen(terms, Level(level.alpha, level.alpha)) > level.alpha:
             terms = []
         pvalues = _confirm(search, terms, task)
         pvalues = {term: max(pvalue, paired.get(term, 0)) for term, pvalue in pvalues.items()}
@@ -72,7 +72,7 @@ def forward(
     added: dict[int, float] = {}
     while len(candidates):
         best = int(candidates[search.scores(candidates).argmax()])
-        pvalue = search.test([best], level, family)
+        pvalue = search.screen([best], level, family)
         if pvalue > level.alpha:
             if (proxy := _displaced(search, best, list(added), family, level)) is None:
                 break
@@ -99,7 +99,7 @@ def _displaced(
     if weakest == rival:
         return None
     search.drop(weakest)
-    passes = search.test([rival], level, family) <= level.alpha
+    passes = search.screen([rival], level, family) <= level.alpha
     search.add(weakest)
     return weakest if passes else None
 
@@ -110,7 +110,7 @@ def _backward(search: Search, terms: list[int], alpha: float) -> list[int]:
         weakest = terms[search.scores(np.array(terms)).argmin()]
         # The weakest of k independent surrogates is this strong with probability p^k.
         limit = alpha ** (1 / len(terms))
-        if search.test([weakest], Level(limit, limit)) <= limit:
+        if search.screen([weakest], Level(limit, limit)) <= limit:
             break
         search.drop(weakest)
         terms.remove(weakest)

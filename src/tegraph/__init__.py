@@ -11,6 +11,10 @@ if TYPE_CHECKING:
     from tegraph.analyses.discovery import discover as discover
     from tegraph.analyses.drivers import key_drivers as key_drivers
     from tegraph.analyses.matrix import connectivity as connectivity
+    from tegraph.analyses.profiles import delay_profile as delay_profile
+    from tegraph.analyses.profiles import time_resolved as time_resolved
+    from tegraph.analyses.stability import Stability as Stability
+    from tegraph.analyses.stability import stability as stability
     from tegraph.analyses.transfer import TransferEntropy as TransferEntropy
     from tegraph.analyses.transfer import transfer_entropy as transfer_entropy
     from tegraph.contracts import Estimator as Estimator
@@ -24,6 +28,7 @@ if TYPE_CHECKING:
     from tegraph.registry import estimator as estimator
     from tegraph.registry import plugins as plugins
     from tegraph.registry import pruner as pruner
+    from tegraph.series.compositions import compositional as compositional
     from tegraph.series.timeseries import TimeSeries as TimeSeries
 
 # Names load on first use, so that `tegraph --help` does not wait for pandas.
@@ -33,12 +38,15 @@ _HOMES = {
     "InputError": "errors",
     "PluginError": "errors",
     "Pruner": "contracts",
+    "Stability": "analyses.stability",
     "TegraphError": "errors",
     "TegraphWarning": "errors",
     "TimeSeries": "series.timeseries",
     "TransferEntropy": "analyses.transfer",
     "compare_connectivity": "analyses.comparison",
+    "compositional": "series.compositions",
     "connectivity": "analyses.matrix",
+    "delay_profile": "analyses.profiles",
     "discover": "analyses.discovery",
     "estimator": "registry",
     "key_drivers": "analyses.drivers",
@@ -46,6 +54,8 @@ _HOMES = {
     "pruner": "registry",
     "read": "files.reading",
     "simulate": "simulate",
+    "stability": "analyses.stability",
+    "time_resolved": "analyses.profiles",
     "transfer_entropy": "analyses.transfer",
 }
 __all__ = list(_HOMES)

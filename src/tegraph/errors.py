@@ -17,6 +17,10 @@ class InputError(TegraphError, ValueError):
     """The data or an option cannot be used."""
 
 
+class TooFewSamples(InputError):
+    """The rows that are left cannot carry an estimate."""
+
+
 class PluginError(TegraphError, RuntimeError):
     """A plugin is missing, cannot load, or broke its contract."""
 

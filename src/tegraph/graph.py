@@ -41,7 +41,9 @@ class CausalGraph:
     settings, versions : dict
         What the options came to, with the seed, and the software that ran.
     notes : tuple of str
-        What was done to the data.
+        What was done to the data. For a graph without links, the last says why.
+    near_misses : DataFrame
+        For a graph without links, the few that came nearest, in the form of `edges`.
     """
 
     nodes: list[Hashable]
@@ -53,6 +55,7 @@ class CausalGraph:
     settings: dict[str, Any] = field(default_factory=dict)
     versions: dict[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    near_misses: pd.DataFrame = field(default_factory=lambda: edge_table([]))
 
     def parents(self, name: Hashable) -> list[Hashable]:
         """The sources of the links into `name`, in the order of `nodes`."""
@@ -126,17 +129,18 @@ class CausalGraph:
     def load(cls, path: str | PathLike) -> "CausalGraph":
         """Open a file written by `save`. Nothing in it is executed."""
         parts = graph_format.load(path)
-        return cls(**parts | {"edges": edge_table(parts["edges"])})
+        return cls(**parts | {key: edge_table(parts[key]) for key in graph_format.TABLES})
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, CausalGraph):
             return NotImplemented
-        rest = {"edges": None}
-        return self.edges.equals(other.edges) and vars(self) | rest == vars(other) | rest
+        rest = dict.fromkeys(graph_format.TABLES)
+        same_tables = all(getattr(self, key).equals(getattr(other, key)) for key in rest)
+        return same_tables and vars(self) | rest == vars(other) | rest
 
     def __repr__(self) -> str:
         title = f"CausalGraph: {len(self.nodes)} variables, {len(self.edges)} links"
-        return f"{title}\n{self.edges}" if len(self.edges) else title
+        return "\n".join([title, str(self.edges)] if len(self.edges) else [title, *self.notes[-1:]])
 
 
 def edge_table(rows: Iterable[tuple]) -> pd.DataFrame:

@@ -1,52 +1,101 @@
-"""The options that the four analyses share, checked and applied to a series."""
+"""The options that the analyses share, checked and applied to a series."""
 
 import math
-from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import replace
-from numbers import Integral
-from typing import Any, Literal, TypeAlias
+from bisect import bisect_left
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any
 
 import numpy as np
 
-from tegraph.analyses.choice import LOAD_THAT_MISLEADS, Chooser, EstimatorChoice
+from tegraph.adjusting.nuisance import find_nuisance
+from tegraph.adjusting.reach import Reach as DataReach
+from tegraph.adjusting.survey import Survey
+from tegraph.analyses.choice import LOAD_THAT_MISLEADS, Chooser, EstimatorChoice, looks_back
+from tegraph.analyses.lags import LagPlan, Lags, Reach, chosen_lags, left_open, stated_lags
+from tegraph.analyses.rows import as_mask, as_surrogates
 from tegraph.analyses.scheduling import Progress, run_queries
 from tegraph.contracts import Embedding, Estimates, Prepared, Query, TimeSeries
-from tegraph.errors import InputError, check_choice, check_whole, listing, warn
-
-Reach: TypeAlias = int | Literal["auto"]
-Lags: TypeAlias = int | Iterable[int] | None
+from tegraph.errors import InputError, TooFewSamples, check_choice, check_whole, listing, warn
 
 _PER_NAT = {"nats": 1.0, "bits": 1 / math.log(2)}
+# A chosen history has to leave room for the sources.
+_LOAD_OF_A_HISTORY = 0.25
+
+
+@dataclass(frozen=True)
+class Options:
+    """As `transfer_entropy` describes them."""
+
+    estimator: EstimatorChoice
+    max_lag: Reach
+    lags: Lags
+    history: Reach
+    adjust: bool
+    unit: str
+    seed: int
+    mask: Any = None
+    surrogates: Any = None
 
 
 class Analysis:
-    """A series with its embedding, and the estimators prepared on it so far."""
+    """A series with its embedding, and the estimators prepared on it so far.
+
+    Parameters
+    ----------
+    targets : optional
+        The variables for which lags are chosen; by default, all.
+    every_lag : bool
+        Whether chosen source lags run from 1 without a break, as a search can afford.
+    table : optional
+        The series that this one was selected from.
+    plan : optional
+        Lags that are already settled.
+    """
 
     def __init__(
         self,
         series: TimeSeries,
-        estimator: EstimatorChoice,
-        max_lag: Reach,
-        lags: Lags,
-        history: Reach,
-        adjust: bool,
-        unit: str,
-        seed: int,
+        options: Options,
         progress: Progress = None,
+        *,
+        targets: Collection[int] | None = None,
+        every_lag: bool = False,
+        table: TimeSeries | None = None,
+        plan: LagPlan | None = None,
     ) -> None:
-        check_choice("unit", unit, _PER_NAT)
-        if not isinstance(adjust, bool | np.bool_):
-            raise InputError(f"adjust must be True or False, not {adjust!r}")
-        self.series, self.estimator, self.adjust = series, estimator, bool(adjust)
-        self.unit, self.per_nat, self.progress = unit, _PER_NAT[unit], progress
-        self.seed = check_whole("seed", seed, 0)
-        self.history = range(1, _reach("history", history) + 1)
-        source_lags = _source_lags(max_lag, lags)
-        _check_length(series, source_lags, len(self.history))
-        self.lags = tuple(source_lags)
-        open_ended = left_open(max_lag, lags, history)
+        check_choice("unit", options.unit, _PER_NAT)
+        if not isinstance(options.adjust, bool | np.bool_):
+            raise InputError(f"adjust must be True or False, not {options.adjust!r}")
+        table = series if table is None else table
+        check_targets_exist(table, options.estimator)
+        self.series, self.options, self.progress = series, options, progress
+        self.per_nat, self.seed = _PER_NAT[options.unit], check_whole("seed", options.seed, 0)
+        reach = options.max_lag, options.lags, options.history
+        stated, mask = stated_lags(*reach), as_mask(series, options.mask)
+        _check_length(series, plan or stated, mask)
+
+        survey = cache(lambda: Survey(Embedding(series, [], mask=mask)))
+        nuisance = find_nuisance(survey(), table, len(series.names)) if options.adjust else None
+        settled = left_open(*reach) and looks_back(options.estimator)
+        self.plan = plan or chosen_lags(
+            stated,
+            lambda: DataReach(survey()),
+            open_sources=options.lags is None and options.max_lag == "auto" and not settled,
+            open_history=options.history == "auto" and not settled,
+            targets=range(len(series.names)) if targets is None else targets,
+            every_lag=every_lag,
+        )
+        self.lags = tuple(self.plan.sources)
         self.embedding = Embedding(
-            series, [*self.lags, *self.history], seed=self.seed, open_ended=open_ended
+            series,
+            [*self.lags, *range(1, self.plan.history + 1)],
+            mask=mask,
+            nuisance=nuisance,
+            surrogates=as_surrogates(series, options.surrogates),
+            seed=self.seed,
+            open_ended=left_open(*reach),
         )
         self._chooser = Chooser(self.embedding)
 
@@ -60,7 +109,25 @@ class Analysis:
 
     def prepared(self, targets: Sequence[int], choice: EstimatorChoice | None = None) -> Prepared:
         """The prepared estimator for `targets` taken together."""
-        return self._chooser.choose(self.estimator if choice is None else choice, targets)
+        return self._chooser.choose(self.options.estimator if choice is None else choice, targets)
+
+    def past(self, targets: Sequence[int], prepared: Prepared | None = None) -> np.ndarray:
+        """The targets' own terms, nearest first; if chosen, as many as the estimator can carry."""
+        terms, memories = self.embedding.terms, self.plan.memories
+        if memories is None or self.plan.history == 1:
+            return np.sort(terms(targets, range(1, self.plan.history + 1)))
+
+        def strongest(count: int) -> np.ndarray:
+            return np.sort(
+                np.concatenate([terms(t, memories.get(t, [1])[:count]) for t in targets])
+            )
+
+        load, present = (prepared or self.prepared(targets)).load, terms(targets, 0)
+        counts = range(2, max(len(memories.get(target, ())) for target in targets) + 1)
+        n_more = bisect_left(
+            counts, True, key=lambda n: load(present, strongest(n)) > _LOAD_OF_A_HISTORY
+        )
+        return strongest(1 + n_more)
 
     def review(
         self, models: Mapping[tuple[int, ...], Query], choice: EstimatorChoice | None = None
@@ -69,15 +136,14 @@ class Analysis:
 
         Each query's `given` are the terms that matter to its targets, and its sources the rest.
         """
-        self._chooser.review(self.estimator if choice is None else choice, models)
+        self._chooser.review(self.options.estimator if choice is None else choice, models)
 
     def estimate(self, questions: Sequence[tuple[Prepared, Query]]) -> list[Estimates]:
         """Answer in a batch for each estimator, in the user's unit. NaN means too few samples."""
         answers: dict[int, Estimates] = {}
         for prepared in dict.fromkeys(asked for asked, _ in questions):
             places = [at for at, (asked, _) in enumerate(questions) if asked is prepared]
-            queries = [questions[at][1] for at in places]
-            batch = run_queries(prepared, queries, self.progress)
+            batch = run_queries(prepared, [questions[at][1] for at in places], self.progress)
             for at, (raw, corrected, n_samples, enough) in zip(places, batch, strict=True):
                 prepared.check(raw + corrected)
                 scale = np.where(enough, self.per_nat, np.nan)
@@ -92,17 +158,21 @@ class Analysis:
             "estimator_options": [repr(prepared.estimator) for prepared in self._prepared],
             "max_lag": self.lags[-1],
             "lags": list(self.lags),
-            "history": len(self.history),
+            "history": self.plan.history,
             "open_ended": self.embedding.open_ended,
-            "adjust": self.adjust,
+            "adjust": bool(self.options.adjust),
             "adjusted_for": list(self.embedding.nuisance.names),
-            "unit": self.unit,
+            "masked": self.options.mask is not None,
+            "own_surrogates": self.options.surrogates is not None,
+            "unit": self.options.unit,
             "seed": self.seed,
         }
 
     def notes(self) -> tuple[str, ...]:
         """What was done to the data."""
-        return (*self.series.notes, *(note for p in self._prepared for note in p.notes))
+        names = self.embedding.nuisance.names
+        adjusted = [f"Adjusted for: {', '.join(names)}."] if names else []
+        return (*self.series.notes, *adjusted, *(note for p in self._prepared for note in p.notes))
 
     def reason(self) -> str:
         """Why the latest call of `prepared` gave what it did."""
@@ -125,11 +195,6 @@ class Analysis:
         return list(dict.fromkeys(chosen.prepared for chosen in self._chooser.chosen.values()))
 
 
-def left_open(max_lag: Reach, lags: Lags, history: Reach) -> bool:
-    """Whether the user has set no limit on how far back to look."""
-    return lags is None and bool(max_lag == history == "auto")
-
-
 def check_targets_exist(series: TimeSeries, choice: EstimatorChoice | None) -> None:
     """A misspelt target in a dict of estimators would otherwise get "auto" unnoticed."""
     if isinstance(choice, Mapping):
@@ -149,26 +214,15 @@ def fullest_model(prepared: Prepared, query: Query) -> Query:
     return replace(query, given=everything) if carried else query
 
 
-def _reach(option: str, value: Reach) -> int:
-    return 1 if isinstance(value, str) and value == "auto" else check_whole(option, value, 1)
-
-
-def _source_lags(max_lag: Reach, lags: Lags) -> Sequence[int]:
-    if lags is None:
-        return range(1, _reach("max_lag", max_lag) + 1)
-    if max_lag != "auto":
-        raise InputError("max_lag and lags both set the source's lags; pass only one")
-    listed: Any = list(lags) if isinstance(lags, Iterable) else [lags]
-    if not listed or not all(isinstance(lag, Integral) and int(lag) >= 1 for lag in listed):
-        raise InputError(f"lags must be whole numbers of at least 1, such as [2, 3], not {lags!r}")
-    return sorted({int(lag) for lag in listed})
-
-
-def _check_length(series: TimeSeries, lags: Sequence[int], history: int) -> None:
-    depth, needed = max(lags[-1], history), len(lags) + history + 2
+def _check_length(series: TimeSeries, plan: LagPlan, mask: np.ndarray | None) -> None:
+    depth, needed = max(plan.sources[-1], plan.history), len(plan.sources) + plan.history + 2
     if (usable := np.count_nonzero(series.age >= depth)) < needed:
-        raise InputError(
+        raise TooFewSamples(
             f"lags up to {depth} need {needed} samples, as from {depth + needed} unbroken steps, "
             f"but the data give {usable} (their longest unbroken run has {series.age.max() + 1} "
             "steps); lower max_lag and history, or use more data"
+        )
+    if mask is not None and (usable := np.count_nonzero(series.age[mask] >= depth)) < needed:
+        raise TooFewSamples(
+            f"the mask leaves {usable} usable steps, and {needed} are needed; widen it"
         )

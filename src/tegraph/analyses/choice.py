@@ -130,6 +130,13 @@ class Chooser:
         return prepared.load(self._embedding.terms(targets, 0), self._embedding.terms(targets, 1))
 
 
+def looks_back(choice: EstimatorChoice) -> bool:
+    """Whether this is one estimator that finds its own lags."""
+    if isinstance(choice, str) and choice != "auto":
+        choice = registry.estimator(choice)
+    return isinstance(choice, Estimator) and choice.looks_back
+
+
 def _usable_specs() -> list[EstimatorSpec]:
     specs = (entry.spec for entry in registry.installed() if not entry.obstacle)
     return [spec for spec in specs if isinstance(spec, EstimatorSpec)]

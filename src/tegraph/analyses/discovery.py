@@ -10,10 +10,12 @@ from typing import Any
 import numpy as np
 
 from tegraph import registry
-from tegraph.analyses.analysis import Analysis, Lags, Reach, check_targets_exist
+from tegraph.analyses.analysis import Analysis, Options
 from tegraph.analyses.candidates import as_pairs, sources_by_target
 from tegraph.analyses.choice import EstimatorChoice
 from tegraph.analyses.correction import CORRECTIONS, link_qvalues
+from tegraph.analyses.lags import Lags, Reach
+from tegraph.analyses.near_misses import explain_empty
 from tegraph.analyses.network import Pruned, as_pruners, link_terms, prune_network
 from tegraph.analyses.scheduling import Progress
 from tegraph.contracts import Pruner, Query
@@ -44,6 +46,8 @@ def discover(
     adjust: bool = True,
     unit: str = "nats",
     seed: int = 0,
+    mask: Any = None,
+    surrogates: Any = None,
     n_jobs: int | None = None,
     progress: Progress = None,
 ) -> CausalGraph:
@@ -68,7 +72,7 @@ def discover(
         Variables that are always conditioned on, and are never sources.
     min_te : float
         Leave out links weaker than this, in `unit`.
-    estimator, max_lag, lags, history, adjust, unit, seed
+    estimator, max_lag, lags, history, adjust, unit, seed, mask, surrogates
         As for `transfer_entropy`.
     n_jobs : int, optional
         The number of workers. By default every core, where that is faster.
@@ -83,12 +87,12 @@ def discover(
     """
     series, pruners = as_series(data), as_pruners(pruner)
     _check_thresholds(alpha, correction, min_te)
-    check_targets_exist(series, estimator)
-    analysis = Analysis(series, estimator, max_lag, lags, history, adjust, unit, seed, progress)
     allowed = as_pairs(series, "allowed", allowed)
     forbidden = as_pairs(series, "forbidden", forbidden)
     fixed = series.indices(given)
     wanted = set(series.indices(series.names if targets is None else targets))
+    options = Options(estimator, max_lag, lags, history, adjust, unit, seed, mask, surrogates)
+    analysis = Analysis(series, options, progress, targets=wanted, every_lag=True)
     varying = analysis.varying()
     ends = [v for v in varying if v not in fixed], [v for v in varying if v in wanted]
     candidates = sources_by_target(series, *ends, allowed, forbidden)
@@ -105,7 +109,12 @@ def discover(
         (names[k.source], names[target], k.lags, te, k.pvalue, qvalues[k.source, target])
         for target, k, te, _ in measured
     ]
-    settings = analysis.settings() | {
+    settings, notes, near_misses = analysis.settings(), analysis.notes(), list[tuple]()
+    if not edges:
+        needed = alpha / max(len(results), 1) if correction == "fdr" else alpha
+        explanation, near_misses = explain_empty(analysis, results, needed, min_te)
+        notes = (*notes, explanation)
+    settings |= {
         "pruner": " + ".join(item.label for item in pruners),
         "pruner_options": [repr(item) for item in pruners],
         "alpha": float(alpha),
@@ -124,7 +133,8 @@ def discover(
         **analysis.choices(),
         settings=settings,
         versions=_versions(),
-        notes=analysis.notes(),
+        notes=notes,
+        near_misses=edge_table(near_misses),
     )
 
 

@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tegraph.analyses.analysis import Analysis, Lags, Reach, check_targets_exist, fullest_model
+from tegraph.analyses.analysis import Analysis, Options, fullest_model
 from tegraph.analyses.candidates import sources_by_target
 from tegraph.analyses.choice import EstimatorChoice
 from tegraph.analyses.discovery import DEFAULT_ALPHA
+from tegraph.analyses.lags import Lags, Reach
 from tegraph.analyses.network import Pruned, as_pruners, link_terms, prune_network
 from tegraph.analyses.scheduling import Progress
 from tegraph.contracts import Query
@@ -29,6 +30,8 @@ def connectivity(
     adjust: bool = True,
     unit: str = "nats",
     seed: int = 0,
+    mask: Any = None,
+    surrogates: Any = None,
     n_jobs: int | None = None,
     progress: Progress = None,
 ) -> pd.DataFrame:
@@ -47,7 +50,7 @@ def connectivity(
         As for `discover`, when parents have to be found.
     progress
         As for `discover`.
-    estimator, max_lag, lags, history, adjust, unit, seed
+    estimator, max_lag, lags, history, adjust, unit, seed, mask, surrogates
         As for `transfer_entropy`.
 
     Returns
@@ -64,20 +67,20 @@ def connectivity(
     [[0.0, 1.0], [0.0, 0.0]]
     """
     series, pruners = as_series(data), as_pruners(pruner)
-    check_targets_exist(series, estimator)
-    analysis = Analysis(series, estimator, max_lag, lags, history, adjust, unit, seed, progress)
+    options = Options(estimator, max_lag, lags, history, adjust, unit, seed, mask, surrogates)
+    analysis = Analysis(series, options, progress)
     varying, terms = analysis.varying(), analysis.embedding.terms
     candidates = sources_by_target(series, varying, varying)
     models: dict[tuple[int, ...], Query] = {}
     for target, sources in candidates.items():
-        own = terms(target, 0), terms(target, analysis.history)
+        own = terms(target, 0), analysis.past([target])
         query = Query([terms(sources, analysis.lags)], *own)
         models[target,] = fullest_model(analysis.prepared([target]), query)
     analysis.review(models)
 
     cells, crowded, notes = [], {}, []
     for target, sources in candidates.items():
-        given = terms(target, analysis.history)
+        given = analysis.past([target])
         if conditional and len(sources) > 1:
             given = np.concatenate([given, terms(sources, analysis.lags)])
             if analysis.prepared([target]).load(terms(target, 0), given) > 1:
@@ -106,7 +109,7 @@ def connectivity(
 def _given_parents(analysis: Analysis, result: Pruned, sources: np.ndarray) -> list[tuple]:
     """A parent is conditioned on the other parents, and any other source on them all."""
     links, target = result.selection.links, result.task.target
-    past = analysis.embedding.terms(target, analysis.history)
+    past = analysis.past([target])
     parents = link_terms(analysis.embedding, links)
     cells = [
         (np.array([link.source]), target, np.concatenate([past, *parents[:at], *parents[at + 1 :]]))

@@ -21,6 +21,7 @@ from tegraph.contracts import (
     Query,
     Selection,
     Task,
+    sidak,
 )
 from tegraph.errors import InputError, PluginError, listing, warn
 
@@ -80,34 +81,48 @@ def prune_network(
     for pruner in pruners:
         check_targets_exist(analysis.series, pruner.estimator)
     embedding = analysis.embedding
-    level = Level(alpha, alpha / max(len(sources_by_target), 1))
+    level = Level(alpha, alpha / max(len(sources_by_target), 1) / analysis.plan.n_searches)
     results: dict[int, Pruned] = {}
     for stage, pruner in enumerate(pruners):
-        tasks = []
-        for target, sources in sources_by_target.items():
-            family = candidates = embedding.terms(sources, analysis.lags)
-            past, screened_at = embedding.terms(target, analysis.history), 0.0
+
+        def task(target: int, stage: int = stage, pruner: Pruner = pruner) -> Task:
+            family = candidates = embedding.terms(sources_by_target[target], analysis.lags)
+            prepared = analysis.prepared([target], pruner.estimator)
+            past, screened_at = analysis.past([target], prepared), 0.0
             if before := results.get(target):
                 kept = link_terms(embedding, before.selection.links)
                 past, candidates = before.past, np.concatenate([NO_TERMS, *kept])
                 if len(candidates) > 1:
                     screened_at = min(link.pvalue for link in before.selection.links)
             fixed = embedding.terms([other for other in given if other != target], analysis.lags)
-            prepared = analysis.prepared([target], pruner.estimator)
-            seed = (analysis.seed, stage, target)
-            terms = past, fixed, candidates, family
-            tasks.append(Task(prepared, target, *terms, level, seed, screened_at))
-        results = _run_stage(embedding, pruner, tasks, n_jobs, analysis.progress)
-        analysis.review({(target,): r.model for target, r in results.items()}, pruner.estimator)
+            terms, seed = (past, fixed, candidates, family), (analysis.seed, stage, target)
+            return Task(prepared, target, *terms, level, seed, screened_at)
+
+        run = partial(_run_stage, embedding, pruner, n_jobs=n_jobs, progress=analysis.progress)
+        found = run(list(map(task, sources_by_target)))
+        analysis.review({(target,): r.model for target, r in found.items()}, pruner.estimator)
         # A target that is handed over starts afresh, so its p-values owe nothing to the first try.
-        again = [
-            replace(task, prepared=prepared)
-            for task in tasks
-            if (prepared := analysis.prepared([task.target], pruner.estimator)) is not task.prepared
+        moved = [
+            t
+            for t in found
+            if analysis.prepared([t], pruner.estimator) is not found[t].task.prepared
         ]
-        results |= _run_stage(embedding, pruner, again, n_jobs, analysis.progress)
+        results.update(found | run(list(map(task, moved))))
         _voice_doubts(embedding, results.values())
-    return list(results.values())
+    return [_charged_for_reach(analysis, result) for result in results.values()]
+
+
+def _charged_for_reach(analysis: Analysis, result: Pruned) -> Pruned:
+    """A link at the furthest lag may be why lags reach so far, so it pays for all looked at."""
+    if analysis.plan.n_searches == 1:
+        return result
+    links = (
+        replace(link, pvalue=sidak(link.pvalue, analysis.plan.n_searches))
+        if link.lags[-1] == analysis.lags[-1]
+        else link
+        for link in result.selection.links
+    )
+    return result.keeping(link for link in links if link.pvalue <= result.task.level.alpha)
 
 
 def _run_stage(

@@ -31,7 +31,7 @@ def run_tasks(
     """Apply `select` to every task. The result does not depend on `n_jobs`."""
     done: list[Selection] = []
     results = closing(_results(select, tasks, pruner, n_jobs))
-    with _reporting(progress, pruner.label, "target") as report, results as selections:
+    with reporting(progress, pruner.label, "target") as report, results as selections:
         for selection in selections:
             done.append(selection)
             report(len(done), len(tasks))
@@ -42,7 +42,7 @@ def run_queries(
     prepared: Prepared, queries: Sequence[Query], progress: Progress
 ) -> list[Estimates]:
     """Have a batch answered, with whatever progress the estimator reports."""
-    with _reporting(progress, prepared.estimator.label, "model") as prepared.progress:
+    with reporting(progress, prepared.estimator.label, "model") as prepared.progress:
         try:
             return prepared.estimate(queries)
         finally:
@@ -50,7 +50,8 @@ def run_queries(
 
 
 @contextmanager
-def _reporting(progress: Progress, label: str, unit: str) -> Iterator[Callable[[int, int], None]]:
+def reporting(progress: Progress, label: str, unit: str) -> Iterator[Callable[[int, int], None]]:
+    """Gives ``report(done, total)``, which does what `progress` asks for."""
     show_at = time.monotonic() + _SECONDS_BEFORE_PROGRESS
     bar = None
 

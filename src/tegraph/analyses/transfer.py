@@ -1,7 +1,8 @@
 """Transfer entropy between chosen variables."""
 
-from collections.abc import Hashable
-from dataclasses import dataclass, field
+from collections.abc import Hashable, Sequence
+from copy import copy
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
 from typing import Any
@@ -9,17 +10,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tegraph.analyses.analysis import (
-    Analysis,
-    Lags,
-    Reach,
-    check_targets_exist,
-    fullest_model,
-    overloaded,
-)
+from tegraph.analyses.analysis import Analysis, Options, fullest_model, overloaded
 from tegraph.analyses.choice import EstimatorChoice
-from tegraph.contracts import Level, Prepared, Query, Terms
-from tegraph.errors import InputError, listing, warn
+from tegraph.analyses.intervals import Uncertain
+from tegraph.analyses.lags import Lags, Reach
+from tegraph.contracts import Level, Prepared, Query, Terms, sidak
+from tegraph.errors import InputError, TooFewSamples, listing, warn
 from tegraph.series.timeseries import TimeSeries, as_series
 
 _PVALUE_RANGE = Level(alpha=1, floor=1e-4)
@@ -58,27 +54,23 @@ class TransferEntropy:
     _prepared: Prepared = field(repr=False)
     _roles: tuple[Terms, Terms, Terms] = field(repr=False)
     _per_nat: float = field(repr=False)
+    _n_searches: float = field(repr=False)
 
     @cached_property
     def pvalue(self) -> float:
         """The chance of an estimate this large if the source told nothing."""
         source, target, given = self._roles
-        search = self._prepared.search(target, given, np.random.default_rng(self.settings["seed"]))
+        search = self._prepared.start(target, given, np.random.default_rng(self.settings["seed"]))
         pvalue = search.test(source, _PVALUE_RANGE)
         self._prepared.check(pvalue)
-        return pvalue
+        return sidak(pvalue, self._n_searches)
 
     @cached_property
     def interval(self) -> tuple[float, float]:
         """A 95% confidence interval around `value`."""
-        from scipy.special import stdtrit
-
-        error, dof = self._prepared.standard_error(*self._roles)
-        quantile = float(stdtrit(dof, 0.975))
-        margin = quantile * error * self._per_nat
-        # Near 0 it is the square root of TE that is normal, so the upper end reaches further.
-        skew = quantile**2 / (2 * self.n_samples) * self._per_nat
-        return max(self.value - margin, 0.0), self.value + margin + skew
+        error = self._prepared.standard_error(*self._roles)
+        low, high = Uncertain(self.value / self._per_nat, self.n_samples, *error).interval
+        return min(low * self._per_nat, self.value), high * self._per_nat
 
     @cached_property
     def local(self) -> pd.Series:
@@ -132,6 +124,8 @@ def transfer_entropy(
     adjust: bool = True,
     unit: str = "nats",
     seed: int = 0,
+    mask: Any = None,
+    surrogates: Any = None,
 ) -> TransferEntropy:
     """Measure what the past of `source` tells about `target`, beyond its own past (Schreiber 2000).
 
@@ -143,17 +137,23 @@ def transfer_entropy(
         Several names act as one vector. `given` is conditioned on, at the source's lags.
     estimator : str, Estimator or dict
         A name, an object, or a dict of these by target.
-    max_lag : int
-        The source's lags are 1 to this. ``"auto"`` is 1.
+    max_lag : int or "auto"
+        The source's lags are 1 to this. ``"auto"`` is 1, and any further lag that clearly acts.
     lags : list of int, optional
         Exact source lags, in place of `max_lag`.
-    history : int
-        The target's own lags are 1 to this. ``"auto"`` is 1.
+    history : int or "auto"
+        The target's own lags are 1 to this. ``"auto"`` follows the target's memory.
     adjust : bool
-        Whether to allow for nuisance terms. None are detected yet.
+        Whether to allow for trend, season, evoked response, volatility and sequencing depth.
     unit : {"nats", "bits"}
     seed : int
         Fixes the surrogates, and any training.
+    mask : array of bool, optional
+        The time steps to analyse: a flag for each row, or for each step of a trial. Their lags
+        may reach into the others.
+    surrogates : callable or array, optional
+        ``surrogates(values, rng)`` returns a stand-in for one source's (row, column) array. Or a
+        label for each row: permutations then exchange only rows with the same label.
 
     Examples
     --------
@@ -162,45 +162,77 @@ def transfer_entropy(
     >>> round(result.value, 1), result.pvalue < 0.001
     (1.0, True)
     """
-    whole = as_series(data)
-    check_targets_exist(whole, estimator)
-    names = _role_names(whole, source=source, target=target, given=given)
-    series = whole.select([name for role in names for name in role])
-    analysis = Analysis(series, estimator, max_lag, lags, history, adjust, unit, seed)
-    analysis.varying()
+    options = Options(estimator, max_lag, lags, history, adjust, unit, seed, mask, surrogates)
+    transfer = Transfer(as_series(data), source, target, given, options)
+    transfer.review(transfer.analysis.lags)
+    return transfer.measure(transfer.analysis.lags)
 
-    sources, targets, others = (series.indices(role) for role in names)
-    terms = analysis.embedding.terms
-    conditions = np.concatenate([terms(targets, analysis.history), terms(others, analysis.lags)])
-    roles = terms(sources, analysis.lags), terms(targets, 0), conditions
-    query = Query([roles[0]], *roles[1:])
-    analysis.review({tuple(targets): fullest_model(analysis.prepared(targets), query)})
-    prepared = analysis.prepared(targets)
-    ((raw, value, n_samples, enough),) = analysis.estimate([(prepared, query)])
-    if not enough[0]:
-        raise InputError(
-            f"{listing(series.names)} have {n_samples[0]} complete samples together, and the "
-            f"estimator {prepared.estimator.label!r} needs {prepared.fewest_samples(*roles)}; "
-            "use fewer variables or lags, or more data"
+
+class Transfer:
+    """The variables of one transfer entropy in their roles, to be measured at any of its lags."""
+
+    def __init__(
+        self, table: TimeSeries, source: Any, target: Any, given: Any, options: Options
+    ) -> None:
+        self._table = table
+        self._names = _role_names(table, source=source, target=target, given=given)
+        series = table.select([name for role in self._names for name in role])
+        self._sources, self._targets, self._others = map(series.indices, self._names)
+        self.analysis = Analysis(series, options, targets=self._targets, table=table)
+        self.analysis.varying()
+
+    def review(self, lags: Sequence[int]) -> None:
+        """Let "auto" change its estimator, if these lags call for it."""
+        self.analysis.review({tuple(self._targets): fullest_model(*self._question(lags))})
+
+    def measure(self, lags: Sequence[int]) -> TransferEntropy:
+        analysis, (prepared, query) = self.analysis, self._question(lags)
+        ((raw, value, n_samples, enough),), (roles,) = analysis.estimate([(prepared, query)]), query
+        if not enough[0]:
+            raise TooFewSamples(
+                f"{listing(analysis.series.names)} have {n_samples[0]} complete samples together, "
+                f"and the estimator {prepared.estimator.label!r} needs "
+                f"{prepared.fewest_samples(*roles)}; use fewer variables or lags, or more data"
+            )
+        if overloaded(prepared, query):
+            warn(
+                f"{n_samples[0]} samples are too few for the TE from {listing(self._names[0])} to "
+                f"{listing(self._names[1])} on this many terms; use fewer lags, variables or bins."
+            )
+        return TransferEntropy(
+            *self._names,
+            value=float(value[0]),
+            raw=float(raw[0]),
+            unit=analysis.options.unit,
+            n_samples=int(n_samples[0]),
+            settings=analysis.settings(),
+            reason=analysis.reason(),
+            notes=analysis.notes(),
+            _prepared=prepared,
+            _roles=roles,
+            _per_nat=analysis.per_nat,
+            _n_searches=analysis.plan.n_searches,
         )
-    if overloaded(prepared, query):
-        warn(
-            f"{n_samples[0]} samples are too few for the TE from {listing(names[0])} to "
-            f"{listing(names[1])} on this many terms; use fewer lags, variables or bins."
-        )
-    return TransferEntropy(
-        *names,
-        value=float(value[0]),
-        raw=float(raw[0]),
-        unit=unit,
-        n_samples=int(n_samples[0]),
-        settings=analysis.settings(),
-        reason=analysis.reason(),
-        notes=analysis.notes(),
-        _prepared=prepared,
-        _roles=roles,
-        _per_nat=analysis.per_nat,
-    )
+
+    def within(self, mask: np.ndarray) -> TransferEntropy | None:
+        """With the same lags and estimator, on the rows of `mask`; None if they are too few."""
+        analysis = self.analysis
+        estimator = analysis.prepared(self._targets).estimator
+        options = replace(analysis.options, estimator=estimator, mask=mask)
+        part = copy(self)
+        try:
+            part.analysis = Analysis(
+                analysis.series, options, table=self._table, plan=analysis.plan
+            )
+            return part.measure(analysis.lags)
+        except TooFewSamples:
+            return None
+
+    def _question(self, lags: Sequence[int]) -> tuple[Prepared, Query]:
+        analysis, terms = self.analysis, self.analysis.embedding.terms
+        given = np.concatenate([analysis.past(self._targets), terms(self._others, lags)])
+        query = Query([terms(self._sources, lags)], terms(self._targets, 0), given)
+        return analysis.prepared(self._targets), query
 
 
 def _role_names(series: TimeSeries, **roles: Any) -> tuple[list, list, list]:

@@ -25,7 +25,7 @@ def overview(
 
 
 @app.command()
-@opt.taking(opt.OUT, opt.SHARED, opt.DISCOVERY, opt.READING)
+@opt.taking(opt.OUT, opt.SHARED, opt.DISCOVERY, opt.READING, opt.TAXA)
 def drivers(
     file: opt.File,
     graph: Annotated[Path | None, typer.Option(help="A .json from 'tegraph discover'.")] = None,
@@ -38,7 +38,7 @@ def drivers(
 
     formats = output.GRAPH_FORMATS if prune or graph else output.TABLE_FORMATS
     paths = output.checked_outputs(typed["out"], formats, file, graph)
-    series = tg.read(file, **opt.for_reading(typed))
+    series = opt.read(file, typed)
     shared = opt.for_analysis(typed, series.names, opt.SHARED)
     search = opt.for_analysis(typed, series.names, opt.DISCOVERY)
     found = tg.CausalGraph.load(graph) if graph else None
@@ -51,13 +51,13 @@ def drivers(
 
 
 @app.command()
-@opt.taking(opt.OUT, opt.SHARED, opt.DISCOVERY, opt.READING)
+@opt.taking(opt.OUT, opt.SHARED, opt.DISCOVERY, opt.READING, opt.TAXA)
 def discover(file: opt.File, top: Top = None, **typed: Any) -> None:
     """List who drives whom. Writes .csv, .graphml, or .json (the whole graph, to load again)."""
     from tegraph.cli import output
 
     paths = output.checked_outputs(typed["out"], output.GRAPH_FORMATS, file)
-    series = tg.read(file, **opt.for_reading(typed))
+    series = opt.read(file, typed)
     graph = tg.discover(series, **opt.for_analysis(typed, series.names, opt.SHARED, opt.DISCOVERY))
     output.describe(series, graph.settings, graph.notes, graph)
     output.write(
@@ -67,7 +67,7 @@ def discover(file: opt.File, top: Top = None, **typed: Any) -> None:
 
 
 @app.command()
-@opt.taking(opt.OUT, opt.SHARED, opt.SEARCH, opt.READING)
+@opt.taking(opt.OUT, opt.SHARED, opt.SEARCH, opt.READING, opt.TAXA)
 def connectivity(
     file: opt.File,
     conditional: Annotated[bool, typer.Option(help="Condition on all other variables.")] = True,
@@ -79,29 +79,63 @@ def connectivity(
     from tegraph.cli import output
 
     paths = output.checked_outputs(typed["out"], output.TABLE_FORMATS, file)
-    series = tg.read(file, **opt.for_reading(typed))
+    series = opt.read(file, typed)
     options = opt.for_analysis(typed, series.names, opt.SHARED, opt.SEARCH)
     table = tg.connectivity(series, conditional=conditional, per_column=per_column, **options)
     output.report_table(series, table, paths, index=True, top=top)
 
 
 @app.command()
-@opt.taking(opt.GIVEN, opt.OUT, opt.SHARED, opt.READING)
+@opt.taking(opt.OUT, opt.SHARED, opt.DISCOVERY, opt.READING, opt.TAXA)
+def stability(
+    file: opt.File,
+    n_subsamples: Annotated[int, typer.Option(help="How often to repeat the analysis.")] = 30,
+    links: Annotated[bool, typer.Option(help="Report the links, and not the drivers.")] = False,
+    top: Top = None,
+    **typed: Any,
+) -> None:
+    """Show how far each driver's rank moves, or how often each link is found, in subsamples."""
+    from tegraph.cli import output
+
+    paths = output.checked_outputs(typed["out"], output.TABLE_FORMATS, file)
+    series = opt.read(file, typed)
+    options = opt.for_analysis(typed, series.names, opt.SHARED, opt.DISCOVERY)
+    found = tg.stability(series, n_subsamples=n_subsamples, **options)
+    table = found.links if links else found.drivers.filter(regex="^out_te(_low|_high)?$|rank|top")
+    table.attrs = found.drivers.attrs
+    output.report_table(series, table, paths, index=not links, top=top)
+
+
+@app.command()
+@opt.taking(opt.GIVEN, opt.OUT, opt.SHARED, opt.PROGRESS, opt.READING, opt.TAXA)
 def te(
     file: opt.File,
     source: Annotated[list[str], typer.Option(help="The driving variable. Repeatable.")],
     target: Annotated[list[str], typer.Option(help="The driven variable. Repeatable.")],
+    by_lag: Annotated[bool, typer.Option("--by-lag", help="Measure each lag alone.")] = False,
+    window: Annotated[int | None, typer.Option(help="Measure in windows this long.")] = None,
+    step: Annotated[int | None, typer.Option(help="How far a window slides.")] = None,
     **typed: Any,
 ) -> None:
     """Measure one transfer entropy, with its p-value and interval. Writes .csv or .json."""
     from tegraph.cli import output
 
+    if (by_lag and window is not None) or (step is not None and window is None):
+        raise tg.InputError("--step needs --window, and --by-lag does not go with either")
     paths = output.checked_outputs(typed["out"], output.TABLE_FORMATS, file)
-    series = tg.read(file, **opt.for_reading(typed))
+    series = opt.read(file, typed)
     roles = opt.variables(source, series.names), opt.variables(target, series.names)
     options = opt.for_analysis(typed, series.names, opt.SHARED, opt.GIVEN)
-    table = tg.transfer_entropy(series, *roles, **options).to_frame()
-    output.report_table(series, table, paths, index=False)
+    if by_lag:
+        table = tg.delay_profile(series, *roles, **options, progress=typed["progress"])
+    elif window is not None:
+        options |= {"window": window, "step": step, "progress": typed["progress"]}
+        table = tg.time_resolved(series, *roles, **options)
+    else:
+        table = tg.transfer_entropy(series, *roles, **options).to_frame()
+    output.report_table(
+        series, table.reset_index(drop=table.index.name is None), paths, index=False
+    )
 
 
 @app.command()

@@ -30,19 +30,26 @@ READING: Group = {
     "date_format": (str, "How dates are written, such as %d/%m/%Y."),
     "encoding": (str, "The text encoding. [default: UTF-8]"),
 }
+TAXA: Group = {
+    "transform": (str, "Turn counts into relative (shares) or clr (centred log-ratios)."),
+    "min_prevalence": (float, "Test only taxa present in at least this share of the rows."),
+    "exclude": (list[str], "A column that is no taxon, for the two options above. Repeatable."),
+}
 SHARED: Group = {
     "estimator": (str, "A name from 'tegraph plugins', with any options: discrete:bins=3."),
     "max_lag": (str, "The furthest source lag. [default: auto]"),
     "lags": (list[str], "Exact source lags, such as 2,5."),
     "history": (str, "How far the target's own past reaches. [default: auto]"),
-    "adjust": (bool, "Allow for nuisance terms."),
+    "adjust": (bool, "Allow for trend, season, evoked response, volatility and depth."),
     "unit": (str, "nats or bits. [default: nats]"),
     "seed": (int, "Fixes the surrogates and any training. [default: 0]"),
+    "mask": (str, "A column of 1 and 0 that says which rows to analyse."),
 }
+PROGRESS: Group = {"progress": (bool, "Show a progress bar. [default: on long runs]")}
 SEARCH: Group = {
     "pruner": (list[str], "The graph builder; repeat to run several in turn. [default: greedy]"),
     "n_jobs": (int, "The number of workers. [default: every core]"),
-    "progress": (bool, "Show a progress bar. [default: on long runs]"),
+    **PROGRESS,
 }
 GIVEN: Group = {"given": (list[str], "A variable to condition on. Repeatable.")}
 DISCOVERY: Group = {
@@ -56,7 +63,7 @@ DISCOVERY: Group = {
     **SEARCH,
 }
 OUT: Group = {"out": (list[Path], "A file to write, in the format of its extension. Repeatable.")}
-OPTION_NAMES = {*READING, *SHARED, *DISCOVERY}
+OPTION_NAMES = {*READING, *TAXA, *SHARED, *DISCOVERY}
 
 
 def taking(*groups: Group) -> Callable[[Callable], Callable]:
@@ -76,11 +83,20 @@ def taking(*groups: Group) -> Callable[[Callable], Callable]:
     return declare
 
 
-def for_reading(typed: dict[str, Any]) -> dict[str, Any]:
+def read(file: Path, typed: dict[str, Any]) -> Any:
+    """The file's series. A mask's column leaves it, and takes the place of its name in `typed`."""
     options = {name: typed[name] for name in READING if typed.get(name) is not None}
     if "groups" in options:
         options["groups"] = _groups(options["groups"])
-    return options | {name: False for name in ("time", "trial") if options.get(name) == "none"}
+    options |= {name: False for name in ("time", "trial") if options.get(name) == "none"}
+    series = tg.read(file, **options)
+    if typed["mask"] is not None:
+        flags = series.select(variables([typed["mask"]], series.names)[:1])
+        typed["mask"] = flags.to_frame().to_numpy()
+        series = series.select([name for name in series.names if name not in flags])
+    if taxa := for_analysis(typed, series.names, TAXA):
+        series = tg.compositional(series, **taxa)
+    return series
 
 
 def for_analysis(
@@ -94,6 +110,7 @@ def for_analysis(
         "history": _literal,
         "lags": lambda texts: [_literal(lag) for text in texts for lag in text.split(",")],
         "given": lambda texts: variables(texts, names),
+        "exclude": lambda texts: variables(texts, names),
         "targets": lambda texts: variables(texts, names),
         "allowed": lambda texts: [variables(text.split("->"), names) for text in texts],
         "forbidden": lambda texts: [variables(text.split("->"), names) for text in texts],

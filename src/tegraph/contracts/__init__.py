@@ -1,12 +1,14 @@
 """All that a plugin may import from the engine, besides `tegraph.hooks`."""
 
-from tegraph.contracts.embedding import NO_TERMS, Embedding, Nuisance, Surrogates, Terms
+from tegraph.contracts.columns import midranks, running_mean, standardised
+from tegraph.contracts.embedding import NO_TERMS, Embedding, Terms
 from tegraph.contracts.estimator import Estimator, Prepared
+from tegraph.contracts.nuisance import Nuisance
 from tegraph.contracts.pruner import Link, Problem, Pruner, Selection, Task
 from tegraph.contracts.query import Estimates, Misfit, Query
-from tegraph.contracts.scaling import midranks, standardised
 from tegraph.contracts.search import Search
 from tegraph.contracts.significance import Level, sequential_pvalue, sidak
+from tegraph.contracts.surrogates import Surrogates
 from tegraph.errors import InputError, check_choice, check_whole, listing, warn
 from tegraph.series.kinds import Kind, column_kinds
 from tegraph.series.timeseries import TimeSeries
@@ -37,6 +39,7 @@ __all__ = [
     "column_kinds",
     "listing",
     "midranks",
+    "running_mean",
     "sequential_pvalue",
     "sidak",
     "standardised",

@@ -1,13 +1,15 @@
 """A series as lagged terms, with what an analysis must allow for."""
 
-import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from tegraph.contracts.columns import running_mean
+from tegraph.contracts.nuisance import Nuisance
+from tegraph.contracts.surrogates import Surrogates
+from tegraph.errors import InputError
 from tegraph.series.timeseries import TimeSeries
 
 #: A term is one variable at one lag, held as an int so that thousands fit in an array.
@@ -15,54 +17,7 @@ Terms: TypeAlias = Sequence[int] | np.ndarray
 
 NO_TERMS = np.empty(0, dtype=np.intp)
 
-
-@dataclass(frozen=True)
-class Nuisance:
-    """What every estimate is also conditioned on, such as time or season, in two forms.
-
-    Attributes
-    ----------
-    names : tuple of str
-        What is allowed for, as results report it.
-    columns : ndarray, shape (n_rows, n_columns)
-        For continuous estimators: further `given` columns, with no missing values.
-    strata : ndarray of int, shape (n_rows,)
-        For discrete estimators: coarse classes, numbered from 0.
-    """
-
-    names: tuple[str, ...]
-    columns: np.ndarray
-    strata: np.ndarray
-
-    @classmethod
-    def none(cls, n_rows: int) -> "Nuisance":
-        return cls((), np.empty((n_rows, 0)), np.zeros(n_rows, dtype=np.int32))
-
-
-@dataclass(frozen=True)
-class Surrogates:
-    """Which rows a surrogate may exchange: any, or those with one label in `blocks`."""
-
-    blocks: np.ndarray | None = None
-
-    def shuffle(self, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """For each of `rows`, the row that stands in for it in one surrogate."""
-        shuffled = rng.permutation(rows)
-        if self.blocks is None:
-            return shuffled
-        result = np.empty_like(rows)
-        places = np.argsort(self.blocks[rows], kind="stable")
-        result[places] = shuffled[np.argsort(self.blocks[shuffled], kind="stable")]
-        return result
-
-    def shift(self, rows: np.ndarray, share: float) -> np.ndarray:
-        """For each of `rows`, the place among them that lies `share` of the way round its block."""
-        labels = np.zeros(len(rows), dtype=int) if self.blocks is None else self.blocks[rows]
-        order = np.argsort(labels, kind="stable")
-        places = np.empty_like(order)
-        for block in np.split(order, np.flatnonzero(np.diff(labels[order])) + 1):
-            places[block] = np.roll(block, math.ceil(share * (len(block) - 1)))
-        return places
+_SWIFT_SPANS = 60
 
 
 class Embedding:
@@ -74,8 +29,8 @@ class Embedding:
     lags : tuple of int
         The lags in use, rising from 0 (the present).
     rows : ndarray of int
-        The rows whose furthest lag lies in the same trial with no gap between. A term's value
-        for such a row is that of its variable in ``row - lag``.
+        The rows whose furthest lag lies in the same trial with no gap between, and that `mask`
+        keeps. A term's value for such a row is that of its variable in ``row - lag``.
     nuisance : Nuisance
     surrogates : Surrogates
     seed : int
@@ -89,6 +44,7 @@ class Embedding:
         series: TimeSeries,
         lags: Iterable[int],
         *,
+        mask: np.ndarray | None = None,
         nuisance: Nuisance | None = None,
         surrogates: Surrogates | None = None,
         seed: int = 0,
@@ -97,11 +53,12 @@ class Embedding:
         self.series = series
         self.n_variables = len(series.names)
         self.lags = tuple(sorted({0, *lags}))
-        self.rows = np.flatnonzero(series.age >= self.lags[-1])
-        self.nuisance = nuisance or Nuisance.none(len(series))
+        self.rows = np.flatnonzero((series.age >= self.lags[-1]) & (True if mask is None else mask))
+        self.nuisance = nuisance or Nuisance.none(len(series), self.n_variables)
         self.surrogates = surrogates or Surrogates()
         self.seed = seed
         self.open_ended = open_ended
+        self._strata: dict[tuple[int, ...], np.ndarray] = {}
 
     def terms(self, variables: Any, lags: Any) -> np.ndarray:
         """Each of `variables` at each of `lags`; either may be one int."""
@@ -164,6 +121,50 @@ class Embedding:
     def arrays(
         self, source: Terms, target: Terms, given: Terms, rows: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The arguments of `Estimator.cmi`, with the nuisance columns added to `given`."""
-        conditions = np.hstack([self.sample(given, rows), self.nuisance.columns[rows]])
-        return self.sample(source, rows), self.sample(target, rows), conditions
+        """The arguments of `Estimator.cmi`, with the nuisance's indices added to `given`."""
+        x, y, z = (self.sample(terms, rows) for terms in (source, target, given))
+        if (columns := self.nuisance.columns).shape[1] <= 1:
+            return x, y, np.hstack([z, columns[rows]])
+        of_source = self.nuisance.indices(x, z, rows, spread=False)
+        return x, y, np.hstack([z, self.nuisance.indices(y, z, rows), of_source])
+
+    def strata(self, target: Terms) -> np.ndarray:
+        """For each row of the series, a class from 0 within which the nuisance spares `target`."""
+        key = tuple(map(int, target))
+        if key not in self._strata:
+            strata = np.zeros(len(self.series), dtype=np.int32)
+            past = self.terms(
+                self.variable(np.array(key)), self.lags[1:2] if 1 in self.lags else []
+            )
+            if self.nuisance.names and len(rows := self.complete_rows(target, past)):
+                strata[rows] = self.nuisance.strata(
+                    self.sample(target, rows), self.sample(past, rows), rows
+                )
+            self._strata[key] = strata
+        return self._strata[key]
+
+    def swift(self, terms: Terms, rows: np.ndarray) -> np.ndarray | None:
+        """`sample`, less the recent mean of each variable that drifts. None if none does.
+
+        Slow levels match by luck, so a link from such a source has to show in this too.
+        """
+        drifting = self.nuisance.drifting[self.variable(np.asarray(terms, dtype=np.intp))]
+        if not drifting.any() or not len(rows):
+            return None
+        rising, span = np.sort(rows), max(len(rows) / _SWIFT_SPANS, 2)
+        parts = [self.sample([term], rising) for term in terms]
+        parts = [p - running_mean(p, span) * slow for p, slow in zip(parts, drifting, strict=True)]
+        return np.hstack(parts)[np.searchsorted(rising, rows)]
+
+    def own_surrogate(self, terms: Terms, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """`sample`, from what the user's function makes of each variable's whole series."""
+        (values, columns), make, made = self.numeric, self.surrogates.make, {}
+        for variable in dict.fromkeys(map(self.variable, terms)) if make else ():
+            original = values[:, columns[variable]]
+            made[variable] = np.asarray(make(original, rng), dtype=float)  # type: ignore[misc]
+            if made[variable].shape != original.shape:
+                raise InputError(
+                    f"the surrogates function was given the shape {original.shape} and returned "
+                    f"{made[variable].shape}; return the same shape"
+                )
+        return np.hstack([made[self.variable(term)][rows - self.lag(term)] for term in terms])

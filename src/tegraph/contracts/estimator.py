@@ -30,6 +30,9 @@ class Estimator(Component, ABC):
     ...         return (apart - spread(given) - spread(source, target, given)) / 2
     """
 
+    #: Whether it sees beyond its terms where lags were left open, so that none need be chosen.
+    looks_back = False
+
     @abstractmethod
     def cmi(self, source: np.ndarray, target: np.ndarray, given: np.ndarray) -> float:
         """I(source; target | given) in nats, from finite arrays shaped (sample, column)."""
@@ -88,6 +91,12 @@ class Prepared:
     def search(self, target: Terms, given: Terms, rng: np.random.Generator) -> Search:
         """Start a search for the terms that inform `target`."""
         return Search(self, target, given, rng)
+
+    def start(self, target: Terms, given: Terms, rng: np.random.Generator) -> Search:
+        """`search`, or where the user has surrogates of their own, the generic one."""
+        if self.embedding.surrogates.make:
+            return Search(self, target, given, rng)
+        return self.search(target, given, rng)
 
     def misfits(self, queries: Sequence[Query], level: float) -> list[Misfit | None]:
         """Check cheaply, for ``"auto"``, whether each target has dependence beyond this estimator.

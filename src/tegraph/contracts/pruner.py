@@ -81,7 +81,7 @@ class Task:
         """Start a search that is conditioned on `given` and `terms`."""
         present = self.embedding.terms(self.target, 0)
         rng = np.random.default_rng(self.seed)
-        return self.prepared.search(present, [*self.given, *terms], rng)
+        return self.prepared.start(present, [*self.given, *terms], rng)
 
     def query(self, candidates: np.ndarray, terms: Terms) -> Query:
         """What scoring `candidates` in ``search(terms)`` asks."""

@@ -1,5 +1,6 @@
 """The search contract: what a pruner asks of an estimator about one target."""
 
+from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -54,14 +55,53 @@ class Search:
         rivals: list[Terms] = [[term] for term in self.open_members(family, given)]
         rivals = rivals or [terms]
         n_tests = max(len(family) / len(rivals), 1)
-        rows = self.embedding.complete_rows(self.target, given)
-        observed = self._strongest([terms], given, rows, rows)
+        embedding, pvalue = self.embedding, 0.0
+        rows = embedding.complete_rows(self.target, given)
+        _, target, conditions = embedding.arrays(NO_TERMS, self.target, given, rows)
 
-        def draw(count: int) -> np.ndarray:
-            shuffles = (self.embedding.surrogates.shuffle(rows, self.rng) for _ in range(count))
-            return np.array([self._strongest(rivals, given, rows, moved) for moved in shuffles])
+        def evidence(source: np.ndarray) -> float:
+            known = ~np.isnan(source).any(axis=1)
+            if known.sum() < source.shape[1] + self.prepared.fewest_samples(self.target, given):
+                return -np.inf
+            arrays = source[known], target[known], conditions[known]
+            return (
+                self.prepared.cmi(*arrays) - self.prepared.estimator.bias(*arrays)
+            ) * known.sum()
 
-        return sidak(sequential_pvalue(observed, draw, level.shared(n_tests)), n_tests)
+        for source, surrogates in self._nulls(terms, rivals, rows):
+
+            def draw(count: int, surrogates: Callable = surrogates) -> np.ndarray:
+                return np.array([max(map(evidence, surrogates())) for _ in range(count)])
+
+            found = sequential_pvalue(evidence(source), draw, level.shared(n_tests))
+            if (pvalue := max(pvalue, sidak(found, n_tests))) > level.alpha:
+                break
+        return pvalue
+
+    def screen(self, terms: Terms, level: Level, family: np.ndarray = NO_TERMS) -> float:
+        """`test`, or something cheaper that may pass too much, for a step that is not the last."""
+        return self.test(terms, level, family)
+
+    def _nulls(
+        self, terms: Terms, rivals: list[Terms], rows: np.ndarray
+    ) -> Iterator[tuple[np.ndarray, Callable[[], Iterable[np.ndarray]]]]:
+        """Each form of the source that has to pass, with a maker of surrogates for all `rivals`."""
+        embedding, rng = self.embedding, self.rng
+        source = embedding.sample(terms, rows)
+        if embedding.surrogates.make:
+            yield source, lambda: (embedding.own_surrogate(rival, rows, rng) for rival in rivals)
+            return
+        scheme = embedding.surrogates.within(embedding.strata(self.target))
+
+        def shuffled() -> Iterator[np.ndarray]:
+            moved = scheme.shuffle(rows, rng)
+            return (embedding.sample(rival, moved) for rival in rivals)
+
+        yield source, shuffled
+        complete = not np.isnan(source).any()
+        if complete and (swift := embedding.swift(terms, rows)) is not None:
+            places = np.searchsorted(rows, np.arange(len(embedding.series)))
+            yield swift, lambda: (swift[places[scheme.shuffle(rows, rng)]] for _ in rivals)
 
     def others(self, terms: Terms) -> list[int]:
         """`given` without `terms`."""
@@ -72,17 +112,3 @@ class Search:
     def open_members(family: np.ndarray, given: Terms) -> np.ndarray:
         """The members outside `given`. Those inside have no surrogate: count them by `sidak`."""
         return family[np.isin(family, given, invert=True, kind="table")] if len(given) else family
-
-    def _strongest(
-        self, sources: list[Terms], given: Terms, rows: np.ndarray, source_rows: np.ndarray
-    ) -> float:
-        _, target, conditions = self.embedding.arrays(NO_TERMS, self.target, given, rows)
-        best = -np.inf
-        for terms in sources:
-            source = self.embedding.sample(terms, source_rows)
-            known = ~np.isnan(source).any(axis=1)
-            if known.sum() >= self.prepared.fewest_samples(terms, self.target, given):
-                arrays = source[known], target[known], conditions[known]
-                corrected = self.prepared.cmi(*arrays) - self.prepared.estimator.bias(*arrays)
-                best = max(best, corrected * known.sum())
-        return best

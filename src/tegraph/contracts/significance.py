@@ -77,15 +77,19 @@ def sequential_pvalue(
             return counted
 
         last = len(null) >= _DRAWS_BEFORE_TRUSTING_THE_FIT
+        # Stopping at the first look that passes would let luck pass too often.
+        clear = counted * (1 + 2 / math.sqrt(len(hits) + 1)) < level.floor
         if len(hits):
             hopeless = (len(hits) + 1) / (_DRAWS_BEFORE_TRUSTING_THE_FIT + 1) > level.alpha
-            if last or hopeless or counted < level.floor:
+            if last or hopeless or clear:
                 return counted
+        elif counted > level.alpha < (_fitted_tail(observed, null, least_scale, caution=-2) or 0):
+            return counted  # it would fail even on a hopeful fit
         elif len(null) >= _DRAWS_FOR_A_FIT:
             fitted = _fitted_tail(observed, null, least_scale, caution=1 if last else 3)
             if fitted is not None and (last or fitted < level.floor):
                 return min(counted, max(fitted, _SMALLEST_PVALUE))
-            if counted < level.floor or len(null) >= _MOST_DRAWS:
+            if clear or len(null) >= _MOST_DRAWS:
                 return counted
         null = np.concatenate([null, draw(len(null))])
 
@@ -95,6 +99,8 @@ def _fitted_tail(
 ) -> float | None:
     """Extend the null's tail, with its scale raised by `caution` standard errors."""
     n_top = max(16, len(null) // 32)
+    if len(null) <= n_top:
+        return None
     top = np.sort(null)[-n_top - 1 :]
     if not np.isfinite(top).all():
         return None

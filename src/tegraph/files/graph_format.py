@@ -11,6 +11,7 @@ from tegraph.files.writing import write_json
 
 FORMAT = "tegraph.graph"
 VERSION = 1
+TABLES = ("edges", "near_misses")
 
 _BY_TARGET = {"n_samples": int, "histories": tuple, "estimators": str, "reasons": str}
 _MEASURES = ("te", "pvalue", "qvalue")
@@ -18,14 +19,14 @@ _MEASURES = ("te", "pvalue", "qvalue")
 
 def save(parts: dict[str, Any], path: str | PathLike) -> None:
     content = {"format": FORMAT, "version": VERSION, **parts}
-    content["edges"] = parts["edges"].to_dict("records")
+    content |= {key: parts[key].to_dict("records") for key in TABLES}
     # Pairs, because the keys of a JSON object can only be text.
     content |= {key: list(parts[key].items()) for key in _BY_TARGET}
     write_json(content, path)
 
 
 def load(path: str | PathLike) -> dict[str, Any]:
-    """The fields of a `CausalGraph`, with the edges as rows."""
+    """The fields of a `CausalGraph`, with its tables as rows."""
     try:
         content = json.loads(Path(path).expanduser().read_bytes())
         known, version = content["format"] == FORMAT, int(content["version"])
@@ -39,21 +40,22 @@ def load(path: str | PathLike) -> dict[str, Any]:
             "upgrade tegraph"
         )
     try:
-        return _parts({"reasons": []} | content)
+        return _parts({"reasons": [], "near_misses": []} | content)
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise InputError(f"{path} is damaged ({error!r}); restore it, or save it again") from None
 
 
 def _parts(content: dict[str, Any]) -> dict[str, Any]:
     nodes = {name: name for name in map(_name, content["nodes"])}
-    edges = [
-        (
+
+    def row(edge: dict[str, Any]) -> tuple:
+        return (
             *(nodes[_name(edge["source"])], nodes[_name(edge["target"])]),
             tuple(map(int, edge["lags"])),
             *(float("nan" if edge[key] is None else edge[key]) for key in _MEASURES),
         )
-        for edge in content["edges"]
-    ]
+
+    tables = {key: list(map(row, content[key])) for key in TABLES}
     settings = dict(content["settings"])
     for key in ("targets", "given"):
         if settings.get(key):
@@ -66,7 +68,7 @@ def _parts(content: dict[str, Any]) -> dict[str, Any]:
         for key, kind in _BY_TARGET.items()
     }
     record = {"versions": dict(content["versions"]), "notes": tuple(content["notes"])}
-    return {"nodes": list(nodes), "edges": edges, "settings": settings, **by_target, **record}
+    return {"nodes": list(nodes), **tables, "settings": settings, **by_target, **record}
 
 
 def _name(stored: Any) -> Hashable:

@@ -21,6 +21,7 @@ class Timeline:
     trial: np.ndarray
     time: pd.Index
     age: np.ndarray
+    step: np.ndarray
     notes: list[str]
 
 
@@ -30,7 +31,7 @@ def untimed(values: np.ndarray, trial: np.ndarray) -> Timeline:
         order = np.argsort(trial, kind="stable")
         values, trial = values[order], trial[order]
     age = _ages(np.diff(trial) == 0)
-    return Timeline(values, trial, pd.Index(age, name="time"), age, [])
+    return Timeline(values, trial, pd.Index(age, name="time"), age, age, [])
 
 
 def timed(
@@ -63,7 +64,19 @@ def timed(
             f"The time step is {shown}, with {n_gaps} gap{'s' * (n_gaps > 1)} that no lag "
             f"spans: {follows.sum()} of the {len(time)} rows follow the one before."
         )
-    return Timeline(values, trial, time, _ages(follows), notes)
+    return Timeline(values, trial, time, _ages(follows), _steps(clock, within, step), notes)
+
+
+def _steps(clock: np.ndarray, within: np.ndarray, step: float) -> np.ndarray:
+    """Each row's place in its trial. Trials that all overlap in time count from one origin."""
+    firsts, lasts = np.flatnonzero(np.r_[True, ~within]), np.flatnonzero(np.r_[~within, True])
+    trial = np.cumsum(np.r_[0, ~within])
+    strides = np.clip(np.round(np.diff(clock) / step), 1, 2**31) * within
+    steps = np.cumsum(np.r_[0, strides]).astype(np.int64)
+    steps -= steps[firsts][trial]
+    if clock[firsts].max() <= clock[lasts].min():
+        steps += np.round((clock[firsts] - clock.min()) / step).astype(np.int64)[trial]
+    return steps
 
 
 def _checked(time: pd.Index) -> pd.Index:

@@ -45,8 +45,8 @@ class TimeSeries:
         The trials one after another, read-only. Labels are coded as in `labels`.
     columns : list of ndarray
         For each variable, its columns of `values`.
-    trial, time, age : array, shape (n_rows,)
-        Each row's trial, its time, and how many rows precede it without a break.
+    trial, time, step, age : array, shape (n_rows,)
+        Each row's trial, its time, its place in the trial, and how many rows precede it unbroken.
     notes : tuple of str
         What was done to the rows.
 
@@ -84,7 +84,7 @@ class TimeSeries:
             rows = timeline.untimed(cells, table.trial)
         else:
             rows = timeline.timed(cells, table.trial, table.time, repeats, self.labels)
-        self.trial, self.time, self.age = rows.trial, rows.time, rows.age
+        self.trial, self.time, self.step, self.age = rows.trial, rows.time, rows.step, rows.age
         self._set_columns(rows.values, plain_names(table.frame.columns.tolist()), table.groups)
         self.notes = tuple(rows.notes)
         if self.notes:
@@ -135,9 +135,7 @@ class TimeSeries:
         """The same rows, with only the variables named."""
         variables = self.indices(names)
         kept = np.concatenate([self.columns[variable] for variable in variables]).tolist()
-        part = copy.copy(self)
-        for cached in ("kinds", "missing"):
-            part.__dict__.pop(cached, None)
+        part = self._copy()
         part.labels = {new: self.labels[old] for new, old in enumerate(kept) if old in self.labels}
         part._set_columns(
             self.values.take(kept, axis=1),
@@ -145,6 +143,19 @@ class TimeSeries:
             self._groups and [self._groups[column] for column in kept],
         )
         return part
+
+    def with_values(self, values: np.ndarray, notes: Iterable[str] = ()) -> "TimeSeries":
+        """The same rows and columns, with other `values`, and `notes` on how they were made."""
+        changed = self._copy()
+        changed.notes = (*self.notes, *notes)
+        changed._set_columns(values, self.column_names, self._groups)
+        return changed
+
+    def _copy(self) -> "TimeSeries":
+        twin = copy.copy(self)
+        for cached in ("kinds", "missing"):
+            twin.__dict__.pop(cached, None)
+        return twin
 
     def row_index(self) -> pd.Index:
         """The rows' times, or their (trial, time) where there are several trials."""

@@ -1,4 +1,4 @@
-"""Putting columns on one scale, for estimators that must not depend on units."""
+"""Transforms of columns that the engine and its estimators share."""
 
 import numpy as np
 
@@ -34,3 +34,17 @@ def midranks(values: np.ndarray) -> np.ndarray:
         _, places, counts = np.unique(column, return_inverse=True, return_counts=True)
         found[:] = ((np.cumsum(counts) - counts / 2) / len(column))[places]
     return ranks
+
+
+def running_mean(values: np.ndarray, span: float) -> np.ndarray:
+    """Each column's mean over the rows before, with weights that fade by e over `span` rows.
+
+    >>> running_mean(np.array([[2.0], [2], [8], [2]]), 1).round(1).ravel().tolist()
+    [2.0, 2.0, 2.0, 6.0]
+    """
+    sums, reach = np.column_stack([values, np.ones(len(values))]), 1
+    # Each pass doubles how far back the sums reach.
+    while reach < min(12 * span, len(values)):
+        sums[reach:] += np.exp(-reach / span) * sums[:-reach]
+        reach *= 2
+    return np.vstack([values[:1], sums[:-1, :-1] / sums[:-1, -1:]])

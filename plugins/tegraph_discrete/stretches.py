@@ -1,0 +1,69 @@
+"""A test that takes long stretches of time, and not single steps, as independent."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from tegraph_discrete.crosstab import Crosstab
+from tegraph_discrete.symbols import Symbols
+
+N_STRETCHES = 60
+_MOST_CELLS = 2**22
+
+
+def stretch_labels(n_samples: int) -> Symbols:
+    count = max(min(N_STRETCHES, n_samples // 4), 1)
+    return Symbols((np.arange(n_samples) * count // n_samples + 1).astype(np.int32), count)
+
+
+def agreement_of_stretches(
+    crosstab: Crosstab,
+    target: Symbols,
+    source: Symbols,
+    nuisance: np.ndarray,
+    rng: np.random.Generator,
+) -> tuple[float, Callable[[int], np.ndarray]] | None:
+    """How well stretches agree on the table's departure from independence, and a sampler of that
+    with their signs flipped at random. None if the table is too large to hold.
+
+    One long coincidence fills few stretches, however many samples it has.
+    """
+    known = np.flatnonzero((crosstab.cells.codes > 0) & (source.codes > 0))
+    stretches, strata = stretch_labels(len(known)), crosstab.strata.codes[known] - 1
+    n_strata, n_pairs = crosstab.strata.size, target.size * source.size
+    if max(len(known), n_strata * stretches.size) * n_pairs > _MOST_CELLS * 8:
+        return None
+    sizes = np.maximum(np.bincount(strata, minlength=n_strata), 1)[:, None]
+
+    def excess(symbols: Symbols) -> tuple[np.ndarray, np.ndarray]:
+        """Each sample's indicators less their shares in its stratum, and those shares."""
+        codes = symbols.codes[known] - 1
+        tally = np.bincount(strata * symbols.size + codes, minlength=n_strata * symbols.size)
+        shares = tally.reshape(n_strata, -1) / sizes
+        return np.eye(symbols.size)[codes] - shares[strata], shares
+
+    (of_source, source_shares), (of_target, target_shares) = excess(source), excess(target)
+    if nuisance.size:
+        # The strata follow the nuisance only coarsely.
+        columns = nuisance[known] - nuisance[known].mean(axis=0)
+        sums = np.array([np.bincount(strata, column, n_strata) for column in columns.T]).T
+        columns -= (sums / sizes)[strata]
+        slopes = np.linalg.lstsq(columns.T @ columns, columns.T @ of_source, rcond=1e-10)[0]
+        of_source -= columns @ slopes
+    products = (of_source[:, :, None] * of_target[:, None, :]).reshape(len(known), -1)
+    groups, count = (stretches.codes - 1) * n_strata + strata, stretches.size * n_strata
+    sums = np.array([np.bincount(groups, column, count) for column in products.T]).T
+    expected = (source_shares[:, :, None] * target_shares[:, None, :]).reshape(n_strata, -1) * sizes
+    # The 1 keeps a cell that expects next to nothing from outweighing the rest.
+    scores = (sums.reshape(-1, n_strata, n_pairs) / np.sqrt(expected + 1)).reshape(
+        stretches.size, -1
+    )
+    agreements = scores @ scores.T
+    np.fill_diagonal(agreements, 0)
+    agreements /= np.sqrt(2 * (agreements**2).sum()) + 1e-12
+
+    def draw(count: int) -> np.ndarray:
+        signs = rng.integers(2, size=(count, len(agreements))) * 2.0 - 1
+        return ((signs @ agreements) * signs).sum(axis=1)
+
+    return float(agreements.sum()), draw

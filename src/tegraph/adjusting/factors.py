@@ -1,0 +1,84 @@
+"""Factors that scale many columns at once: volatility, and sequencing depth."""
+
+import numpy as np
+from scipy.special import ndtri
+
+from tegraph.adjusting.survey import FALSE_ALARMS, Survey, products, unit
+from tegraph.contracts import TimeSeries, running_mean, standardised
+
+_BLOCK = 8
+_FEWEST_BLOCKS = 8
+_SPANS = (3, 6, 12, 25, 50)
+_FEWEST_TAXA, _TAXA_THAT_DILUTE_ONE = 5, 20
+_FEWEST_READS = 50
+_LAGS_OF_A_DRIVER = 5
+
+
+def volatility(survey: Survey) -> np.ndarray | None:
+    """The recent size of all columns' surprises, if one's size foretells the others'.
+
+    It draws on the past alone, so a source keeps only what it tells beyond the common factor.
+    """
+    n_blocks = len(survey.rows) // _BLOCK
+    if n_blocks < _FEWEST_BLOCKS or len(set(survey.variables.tolist())) < 2:
+        return None
+    surprises = unit(survey.surprises())
+    sizes = (
+        survey.spreads(surprises)
+        * survey.spreads(survey.left).any(axis=0)
+        * (survey.age > 0)[:, None]
+    )
+    blocks = unit(sizes[: n_blocks * _BLOCK].reshape(n_blocks, _BLOCK, -1).sum(axis=1))
+    totals = blocks.sum(axis=1)
+    across = totals[1:] @ totals[:-1] - products(blocks[1:], blocks[:-1]).sum()
+    if across <= -ndtri(FALSE_ALARMS / 10) * (totals @ totals) / n_blocks**0.5:
+        return None
+    pooled = np.abs(surprises[:, sizes.any(axis=0)]).mean(axis=1, keepdims=True)
+    pooled[survey.age == 0] = pooled.mean()
+    recent = np.log(np.hstack([running_mean(pooled, span) for span in _SPANS]) + 0.05)
+    best = int((standardised(recent).T @ np.log(pooled + 0.05)).argmax())
+    return recent[:, [best]]
+
+
+def sequencing_depth(series: TimeSeries) -> np.ndarray | None:
+    """A factor that all columns of counts share, now and a step before; a row for each of theirs."""
+    if len(series.column_names) < _FEWEST_TAXA or series.values[0].max() < 0:
+        return None
+    head = series.values[:64]
+    counted = ~((head < 0) | (head % 1 > 0)).any(axis=0)
+    counted[list(series.labels)] = False
+    if counted.mean() < 0.8 or np.median(np.nansum(head[:, counted], axis=1)) < _FEWEST_READS:
+        return None
+    counts = series.values[:, counted & (np.mean(series.values > 0, axis=0) >= 0.2)]
+    if counts.shape[1] < _FEWEST_TAXA or (counts < 0).any():
+        return None
+    # The total would follow the commonest taxon; this follows what all have in common.
+    logs = standardised(np.log1p(counts))
+    depth, n_taxa = logs.mean(axis=1), logs.shape[1]
+    if depth.var() * n_taxa < 1.5 + 6 / len(depth) ** 0.5:
+        return None
+    rows = np.arange(len(depth))
+    columns = [depth[rows - np.minimum(series.age, lag)] * (series.age >= lag) for lag in (1, 2)]
+    columns.append(running_mean(depth[:, None], 8)[:, 0])
+    # Conditioning on the present would hide a driver of many taxa, and among few, invent links.
+    if n_taxa >= _TAXA_THAT_DILUTE_ONE and not _is_driven(depth, columns, logs, series.age):
+        columns += [depth, depth**2]
+    return np.column_stack(columns)
+
+
+def _is_driven(
+    depth: np.ndarray, past: list[np.ndarray], logs: np.ndarray, age: np.ndarray
+) -> bool:
+    """Whether one column's past foretells a good part of what the factor's own past does not."""
+    for lag in range(1, _LAGS_OF_A_DRIVER + 1):
+        rows = np.flatnonzero(age >= lag)
+        if len(rows) < 20:
+            break
+        known = np.column_stack([np.ones(len(depth)), *past])[rows]
+        both = np.column_stack([depth[rows], logs[rows - lag]])
+        left = unit(both - known @ np.linalg.lstsq(known, both, rcond=None)[0])
+        shares = (left[:, 0] @ left[:, 1:] / len(rows)) ** 2
+        by_chance = ndtri(FALSE_ALARMS / 2 / _LAGS_OF_A_DRIVER / len(shares)) ** 2 / len(rows)
+        if shares.max() > max(by_chance, 0.1):
+            return True
+    return False

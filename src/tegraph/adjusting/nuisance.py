@@ -1,0 +1,46 @@
+"""Everything that ``adjust=True`` allows for."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from tegraph.adjusting.cycles import cycles
+from tegraph.adjusting.factors import sequencing_depth, volatility
+from tegraph.adjusting.survey import Survey
+from tegraph.adjusting.trials import evoked_response, trial_levels
+from tegraph.contracts import Nuisance, TimeSeries
+
+_FEWEST_ROWS = 20
+_ROWS_PER_COLUMN = 3
+_FEW_SWINGS, _LEAST_PERSISTENCE = 80, 0.7
+
+
+def find_nuisance(survey: Survey, table: TimeSeries, n_variables: int) -> Nuisance:
+    """Find the nuisance terms, and take them out of `survey`.
+
+    `table` has the same rows, with any columns that the analysis leaves out: they show the depth.
+    """
+    names, parts = [], [np.empty((len(survey.rows), 0))]
+    drifting = np.zeros(n_variables, dtype=bool)
+    if len(survey.rows) >= _FEWEST_ROWS and survey.left.size:
+        room = len(survey.rows) // _ROWS_PER_COLUMN
+        for name, found in _candidates(survey, table):
+            if found is not None and found.shape[1] <= room:
+                names.append(name)
+                parts.append(found)
+                survey.remove(found)
+                room -= found.shape[1]
+        limit = max(1 - _FEW_SWINGS / len(survey.rows), _LEAST_PERSISTENCE)
+        drifting[survey.variables[survey.persistence() > limit]] = True
+    columns = np.zeros((len(table), sum(part.shape[1] for part in parts)))
+    columns[survey.rows] = np.hstack(parts)
+    return Nuisance(tuple(dict.fromkeys(names)), columns, drifting, wary=True)
+
+
+def _candidates(survey: Survey, table: TimeSeries) -> Iterator[tuple[str, np.ndarray | None]]:
+    depth = sequencing_depth(table)
+    yield "sequencing depth", None if depth is None else depth[survey.rows]
+    yield "evoked response", evoked_response(survey)
+    yield "level of each trial", trial_levels(survey)
+    yield from cycles(survey)
+    yield "volatility", volatility(survey)

@@ -1,0 +1,146 @@
+"""How far back each variable remembers itself, and at which lags others act on it."""
+
+from collections.abc import Collection
+from functools import cached_property
+
+import numpy as np
+from scipy.special import ndtri
+
+from tegraph.adjusting.survey import Survey, products, unit
+
+FURTHEST = 64
+#: How often a table in which nothing acts beyond one step is given a longer reach.
+_FALSE_REACH = 0.01
+_ROWS_PER_LAG = 25
+_ROWS_KEPT = 0.7
+_MOST_ROWS = 200_000
+_CHEAP_PRODUCTS, _ALWAYS_AFFORDED = 2e10, 5
+_QUIET_ORDERS = 12
+_MOST_HITS = 40
+
+
+class Reach:
+    """Looks at each column's level, and at its spread, which shows most links that bend.
+
+    Attributes
+    ----------
+    horizon : int
+        The furthest lag that the rows, their gaps and the number of columns allow.
+    """
+
+    def __init__(self, survey: Survey) -> None:
+        self._survey, self._age = survey, survey.age[:_MOST_ROWS]
+        n_rows, n_columns = len(self._age), max(survey.left.shape[1], 1)
+        deeper = np.cumsum(np.bincount(np.minimum(self._age, FURTHEST), minlength=2)[::-1])[::-1]
+        unbroken = np.count_nonzero(deeper[1:] >= _ROWS_KEPT * deeper[1])
+        affordable = max(int(_CHEAP_PRODUCTS / 8 / n_columns**2 / n_rows), _ALWAYS_AFFORDED)
+        self.horizon = max(min(int(unbroken), affordable, int(deeper[1]) // _ROWS_PER_LAG), 1)
+
+    def histories(self) -> dict[int, list[int]]:
+        """The own lags of each variable that remembers more than a step: 1, then the strongest."""
+        histories = {}
+        strengths, orders, _ = self._levels
+        for variable in np.unique(self._survey.variables[orders > 1]).tolist():
+            own = self._survey.variables == variable
+            further = strengths[1 : orders[own].max(), own].max(axis=1)
+            histories[variable] = [1, *(np.argsort(-further, kind="stable") + 2).tolist()]
+        return histories
+
+    def source_lags(self, targets: Collection[int]) -> list[int]:
+        """Lag 1, and each further lag at which something acts on one of `targets` directly."""
+        survey, lags = self._survey, {1}
+        if self.horizon < 2 or not survey.left.size:
+            return [1]
+        spreads = survey.unexplained(survey.spreads(survey.left))[:_MOST_ROWS]
+        live = spreads.any(axis=0)
+        _, spread_orders, spread_errors = _autoregressions(
+            spreads[:, live], self._age, self.horizon
+        )
+        values = np.hstack([survey.left[:_MOST_ROWS], spreads[:, live]])
+        orders = np.r_[self._levels[1], spread_orders]
+        errors = unit(np.hstack([self._levels[2], spread_errors]))
+        variables = np.r_[survey.variables, survey.variables[live]]
+        wanted = np.flatnonzero(np.isin(variables, list(targets)))
+        limit = -ndtri(_FALSE_REACH / 2 / self.horizon / max(len(wanted), 1) / len(variables))
+
+        hits = self._hits(errors, wanted, variables, limit)
+        for column in np.unique(hits[:, 0]):
+            own = hits[hits[:, 0] == column, 1:][:_MOST_HITS]
+            if not lags.issuperset(own[:, 1].tolist()):
+                lags.update(self._direct(values, column, max(orders[column], 1), own, limit))
+        return sorted(lags)
+
+    @cached_property
+    def _levels(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        return _autoregressions(self._survey.left[:_MOST_ROWS], self._age, self.horizon)
+
+    def _hits(
+        self, errors: np.ndarray, wanted: np.ndarray, variables: np.ndarray, limit: float
+    ) -> np.ndarray:
+        """Rows of (target column, source column, lag) whose surprises correlate, strongest first."""
+        found, scores, targets = [], [], errors[:, wanted]
+        for lag in range(1, self.horizon + 1):
+            usable = self._age[lag:] >= lag
+            later = targets[lag:] if usable.all() else targets[lag:] * usable[:, None]
+            sums = np.abs(later.T @ errors[:-lag])
+            at, source = np.nonzero(sums > limit * usable.sum() ** 0.5)
+            other = variables[wanted[at]] != variables[source]
+            found.append(np.column_stack([wanted[at], source, np.full(len(at), lag)])[other])
+            scores.append(sums[at, source][other])
+        return np.vstack(found)[np.argsort(-np.concatenate(scores), kind="stable")]
+
+    def _direct(
+        self, values: np.ndarray, column: int, order: int, hits: np.ndarray, limit: float
+    ) -> list[int]:
+        """The lags that a forward regression keeps: a chain of links correlates its ends too."""
+        rows = np.flatnonzero(self._age >= max(order, hits[:, 1].max()))
+        terms = [*((column, lag) for lag in range(1, order + 1)), *hits.tolist(), (column, 0)]
+        table = np.array([values[rows - lag, source] for source, lag in terms], dtype=float)
+        past, table = table[:order], table[order:]
+        table -= np.linalg.lstsq(past @ past.T, past @ table.T, rcond=None)[0].T @ past
+        kept: list[int] = []
+        for _ in hits:
+            sources, target = table[:-1], table[-1]
+            # The sandwich variance gives one coincidence of rare events no more than its due.
+            scores = np.abs(sources @ target) / np.sqrt(sources**2 @ target**2 + 1e-6)
+            if scores[best := int(scores.argmax())] < limit:
+                break
+            kept.append(int(hits[best, 1]))
+            table -= np.outer(table @ table[best] / (table[best] @ table[best]), table[best])
+        return kept
+
+
+def _autoregressions(
+    values: np.ndarray, age: np.ndarray, horizon: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Burg's recursion for each column, which needs no lag to span a gap.
+
+    Returns the evidence for each lag, the best order, and the errors of forecasts at that order.
+    """
+    n_columns = values.shape[1]
+    forward, backward, errors = values.copy(), values.copy(), values.copy()
+    squares = values**2
+    # Where a few rare events carry a column, their chance spacing would pass for memory.
+    kurtosis = len(values) * products(squares, squares) / (products(values, values) ** 2 + 1e-9)
+    weight = 3 / np.maximum(kurtosis, 3)
+    entry = ndtri(_FALSE_REACH / 2 / horizon / max(n_columns, 1)) ** 2
+    strengths, orders = np.zeros((horizon, n_columns)), np.zeros(n_columns, dtype=int)
+    total, best = np.zeros(n_columns), np.full(n_columns, -np.inf)
+    for order in range(1, horizon + 1):
+        if order > orders.max(initial=0) + _QUIET_ORDERS:
+            break
+        forward, backward, usable = forward[1:], backward[:-1], age[order:] >= order
+        if not usable.all():
+            forward, backward = forward * usable[:, None], backward * usable[:, None]
+        energy = products(forward, forward) + products(backward, backward) + 1e-6 * len(values)
+        reflection = 2 * products(forward, backward) / energy
+        forward, backward = forward - reflection * backward, backward - reflection * forward
+        strengths[order - 1] = (
+            -weight * usable.sum() * np.log1p(-np.minimum(reflection**2, 0.99999))
+        )
+        # The first step beyond one pays for the search, and each as Hannan and Quinn would ask.
+        total += strengths[order - 1] - 4 if order > 1 else 0
+        better = total - entry * (order > 1) > best
+        best[better], orders[better] = total[better] - entry * (order > 1), order
+        errors[:order, better], errors[order:, better] = 0, forward[:, better]
+    return strengths, orders, errors

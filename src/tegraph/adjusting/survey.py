@@ -1,0 +1,106 @@
+"""A series as plain columns to look into, from which what has been found is taken out."""
+
+from functools import cached_property
+
+import numpy as np
+
+from tegraph.contracts import Embedding, standardised
+
+#: How often each search for a nuisance may raise a false alarm on a whole table.
+FALSE_ALARMS = 0.002
+_FURTHEST_OUT = 4
+
+
+class Survey:
+    """The rows that an analysis may use.
+
+    Attributes
+    ----------
+    left : ndarray of float32, shape (row, column)
+        The varying columns, standardised and with outliers clipped, less what `remove` was given.
+        Missing values are 0.
+    variables : ndarray
+        Each column's variable.
+    trial, step, age : ndarray
+        Each row's trial (from 0), its place in that, and how many rows precede it unbroken.
+    """
+
+    def __init__(self, embedding: Embedding) -> None:
+        series, (values, columns) = embedding.series, embedding.numeric
+        self.rows = embedding.rows
+        values = values if len(self.rows) == len(values) else values[self.rows]
+        variables = np.empty(values.shape[1], dtype=np.intp)
+        for variable, members in enumerate(columns):
+            variables[members] = variable
+        absent = np.isnan(values)
+        if absent.any():
+            values = np.where(absent.all(axis=0), 0, values)
+        left = standardised(values).astype(np.float32)
+        varying = np.flatnonzero(left.any(axis=0))
+        if len(varying) < len(variables):
+            left, absent = left[:, varying], absent[:, varying]
+        self._known = ~absent if absent.any() else None
+        self.variables = variables[varying]
+        self.left = self.centred(np.clip(left, -_FURTHEST_OUT, _FURTHEST_OUT, out=left))
+
+        self.step = series.step[self.rows]
+        self.trial = np.cumsum(np.r_[0, np.diff(series.trial[self.rows]) != 0])
+        places = np.arange(len(self.rows))
+        follows = np.r_[False, np.diff(self.rows) == 1] & (series.age[self.rows] > 0)
+        self.age = places - np.maximum.accumulate(np.where(follows, 0, places))
+        self._removed = np.ones((len(self.rows), 1))
+
+    @cached_property
+    def starts(self) -> np.ndarray:
+        """Where each trial starts."""
+        return np.flatnonzero(np.r_[True, np.diff(self.trial) > 0])
+
+    def remove(self, columns: np.ndarray) -> None:
+        self._removed = np.hstack([self._removed, columns])
+        self.left = self.unexplained(self.left)
+
+    def unexplained(self, values: np.ndarray) -> np.ndarray:
+        """Columns like those of `left`, less all that has been removed from it."""
+        if self._removed.shape[1] > 1:
+            variances, axes = np.linalg.eigh(self._removed.T @ self._removed)
+            kept = variances > 1e-10 * variances[-1]
+            basis = (self._removed @ (axes[:, kept] / variances[kept] ** 0.5)).astype(np.float32)
+            values = values - basis @ (basis.T @ values)
+        return self.centred(values)
+
+    def centred(self, values: np.ndarray) -> np.ndarray:
+        if self._known is None:
+            return values - np.ones(len(values), np.float32) @ values / len(values)
+        counts = self._known.sum(axis=0, dtype=np.float32)
+        return (values - products(values, self._known) / counts) * self._known
+
+    def spreads(self, values: np.ndarray) -> np.ndarray:
+        """How far each value lies from 0, beyond what the value itself says. Of unit variance."""
+        sizes = self.centred(np.abs(values))
+        sizes -= values * (products(sizes, values) / (products(values, values) + 1e-9))
+        return unit(sizes, least=0.03 * products(values, values) / len(values))
+
+    def persistence(self) -> np.ndarray:
+        """How much of its last value each column keeps."""
+        before = (
+            self.left[:-1] * (self.age[1:, None] > 0) if not self.age[1:].all() else self.left[:-1]
+        )
+        return np.clip(products(self.left[1:], before) / (products(before, before) + 1e-9), -1, 1)
+
+    def surprises(self) -> np.ndarray:
+        """`left`, less what each column's last value foretells."""
+        surprises = self.left.copy()
+        surprises[1:] -= self.persistence() * self.left[:-1]
+        surprises[self.age == 0] = 0
+        return surprises
+
+
+def products(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The inner product of each column with its match."""
+    return np.einsum("ij,ij->j", first, second)
+
+
+def unit(values: np.ndarray, least: float | np.ndarray = 0) -> np.ndarray:
+    """Columns with a mean square of 1, or all 0 where it is below `least`."""
+    squares = products(values, values) / len(values)
+    return values / np.sqrt(np.where(squares > least + 1e-9, squares, np.inf))

@@ -1,0 +1,77 @@
+"""What every estimate is also conditioned on, such as time or season."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import fdtrc
+
+from tegraph.contracts.columns import midranks, standardised
+
+_MOST_INDICES = 2
+_CHANCE_OF_A_NEEDLESS_INDEX = 0.01
+_ROWS_PER_STRATUM, _MOST_STRATA = 100, 24
+
+
+@dataclass(frozen=True)
+class Nuisance:
+    """Columns to condition on, and ways to shrink them for estimators that cannot take many.
+
+    Attributes
+    ----------
+    names : tuple of str
+        What is allowed for, as results report it.
+    columns : ndarray, shape (n_rows, n_columns)
+        With no missing values.
+    drifting : ndarray of bool
+        For each variable, whether it wanders so slowly that its level can match another's by luck.
+    wary : bool
+        Whether tests must also withstand heavy tails, and memory that the terms leave over.
+    """
+
+    names: tuple[str, ...]
+    columns: np.ndarray
+    drifting: np.ndarray
+    wary: bool = False
+
+    @classmethod
+    def none(cls, n_rows: int, n_variables: int) -> "Nuisance":
+        return cls((), np.empty((n_rows, 0)), np.zeros(n_variables, dtype=bool))
+
+    def indices(
+        self, values: np.ndarray, given: np.ndarray, rows: np.ndarray, *, spread: bool = True
+    ) -> np.ndarray:
+        """Up to two sums of `columns`: what they do to the level of `values`, and to its spread."""
+        columns = self.columns[rows]
+        if not columns.size or not values.size:
+            return columns[:, :0]
+        n_given = given.shape[1]
+        design = standardised(np.hstack([given, columns]))
+        gram = design.T @ design + 1e-9 * len(rows) * np.eye(design.shape[1])
+        factor = np.linalg.cholesky(gram)
+        dof = max(len(rows) - len(gram) - 1, 1)
+
+        def fit(wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            shares = np.linalg.solve(factor, design.T @ wanted)
+            slopes = np.linalg.solve(factor.T, shares)
+            left = wanted - design @ slopes
+            ratios = (shares[n_given:] ** 2).mean(axis=0) * dof / ((left**2).sum(axis=0) + 1e-9)
+            level = _CHANCE_OF_A_NEEDLESS_INDEX / len(ratios)
+            moved = fdtrc(columns.shape[1], dof, ratios) < level
+            return design[:, n_given:] @ slopes[n_given:, moved], left
+
+        found, left = fit(standardised(values))
+        if spread:
+            found = np.hstack([found, fit(standardised(np.abs(left)))[0]])
+        if found.shape[1] > _MOST_INDICES:
+            found = found @ np.linalg.eigh(found.T @ found)[1][:, : -_MOST_INDICES - 1 : -1]
+        return found
+
+    def strata(self, values: np.ndarray, given: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """Classes from 0 of the rows within which `indices` are about constant."""
+        ranks = midranks(self.indices(values, given, rows).round(9))
+        count = int(np.clip(len(rows) // _ROWS_PER_STRATUM, 3, _MOST_STRATA))
+        sizes = [count] if ranks.shape[1] == 1 else [max(count // 2, 3), 2 + (count > 12)]
+        strata = np.zeros(len(rows), dtype=np.int32)
+        for column, size in zip(ranks.T, sizes, strict=False):
+            strata = strata * size + (column * size).astype(np.int32)
+        return strata
