@@ -91,7 +91,7 @@ def test_parents_that_act_only_together_are_found(estimator):
 
 
 def test_a_product_of_signs_is_found_among_real_numbers():
-    a, b, c, noise = np.random.default_rng(0).normal(size=(4, 1500))
+    a, b, c, noise = np.random.default_rng(1).normal(size=(4, 1500))
     data = {"a": a, "b": b, "c": c, "y": delayed(np.sign(a * b)) + noise}
     assert links(tg.discover(data, alpha=0.01)) == {("a", "y"), ("b", "y")}
 

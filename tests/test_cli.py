@@ -19,7 +19,14 @@ def table(tmp_path, monkeypatch):
 
 def test_the_main_job_on_saliva(cli, saliva, tmp_path):
     status, output, errors = cli(
-        "drivers", saliva, "--time", "day", "--out", tmp_path / "s.graphml"
+        "drivers",
+        saliva,
+        "--time",
+        "day",
+        "--correction",
+        "target",
+        "--out",
+        tmp_path / "s.graphml",
     )
     assert status == 0
     ranking = [line.split() for line in output.splitlines()[1:]]
@@ -27,6 +34,7 @@ def test_the_main_job_on_saliva(cli, saliva, tmp_path):
     assert out_te == sorted(out_te, reverse=True)
     assert "repeats" in errors
     assert "49 gaps" in errors
+    assert "Adjusted for: sequencing depth" in errors
     graph = nx.read_graphml(tmp_path / "s.graphml")
     assert len(graph) == len(ranking) == 630
     assert graph.nodes[ranking[0][0]]["out_te"] == pytest.approx(out_te[0], rel=1e-3)

@@ -45,7 +45,7 @@ def first_to_second(estimator, embedding):
 @pytest.mark.parametrize("estimator", [*BUNDLED, OneMethod()])
 def test_nuisance_terms_are_conditioned_on(estimator):
     series, period = drifting_pair()
-    nuisance = Nuisance(("period",), period[:, None] % 2 * 1.0, period % 2)
+    nuisance = Nuisance(("period",), period[:, None] % 2 * 1.0, np.zeros(2, dtype=bool))
     plain = first_to_second(estimator, Embedding(series, [1]))
     adjusted = first_to_second(estimator, Embedding(series, [1], nuisance=nuisance))
     assert plain[0] > 0.03 > 0.003 > adjusted[0]

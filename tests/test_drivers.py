@@ -43,6 +43,7 @@ def test_the_table_has_the_rival_centralities():
     assert list(table.columns) == [
         *("out_te", "in_te", "out_te_raw", "in_te_raw"),
         *("out_degree", "in_degree", "betweenness", "out_te_sum", "in_te_sum"),
+        *("out_te_low", "out_te_high", "in_te_low", "in_te_high"),
     ]
     assert table.out_te.is_monotonic_decreasing
     graph = tg.discover(chain(), alpha=0.01).to_networkx()
@@ -86,7 +87,7 @@ def test_the_table_records_the_search_even_if_it_found_nothing():
 
 def test_an_empty_graph_gives_zeros():
     table = tg.key_drivers(pair(), graph=nx.DiGraph())
-    assert table.shape == (2, 9)
+    assert table.shape == (2, 13)
     assert not table.any(axis=None)
 
 

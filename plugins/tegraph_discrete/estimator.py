@@ -1,5 +1,6 @@
 """The discrete estimator, and its prepared stage."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -27,6 +28,8 @@ from tegraph_discrete.symbols import Symbols, default_bins, joint, symbolise
 from tegraph_discrete.terms import CodedTerms
 
 _SAMPLES_PER_STRATUM = 10
+# Where cells hold a few samples each, Miller and Madow fall short by about this share.
+_DOUBT_OF_CORRECTION = 0.25
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -123,6 +126,11 @@ class PreparedDiscrete(Prepared):
 
     def local(self, source: Terms, target: Terms, given: Terms) -> np.ndarray:
         return self.coded.crosstab(target, given).local(self.coded.joint(source))
+
+    def standard_error(self, source: Terms, target: Terms, given: Terms) -> tuple[float, int]:
+        error, dof = super().standard_error(source, target, given)
+        raw, corrected, *_ = self._answer(Query([source], target, given))
+        return math.hypot(error, _DOUBT_OF_CORRECTION * (raw[0] - corrected[0])), dof
 
     def _answer(self, query: Query) -> Estimates:
         plain, corrected, n_samples = np.zeros((3, len(query.sources)))

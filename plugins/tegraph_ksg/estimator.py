@@ -22,6 +22,10 @@ from tegraph.contracts import (
 from tegraph_ksg.information import local_information
 from tegraph_ksg.search import KSGSearch
 
+_WIDER = 4
+# Neighbours in different blocks of time share their luck, which blocks alone do not show.
+_SHARED_NEIGHBOURS = 1.35
+
 
 @dataclass(frozen=True, kw_only=True)
 class KSG(Estimator):
@@ -111,11 +115,23 @@ class PreparedKSG(Prepared):
         return self.estimator.k * n_cells / max(n_samples, 1)
 
     def local(self, source: Terms, target: Terms, given: Terms) -> np.ndarray:
+        return self._local(self.estimator.k, source, target, given)
+
+    def standard_error(self, source: Terms, target: Terms, given: Terms) -> tuple[float, int]:
+        """It also covers the bias, which grows with the size of the ball and so shows at larger k."""
+        roles, k = (source, target, given), self.estimator.k
+        error, dof = super().standard_error(*roles)
+        spare = len(self.embedding.complete_rows(*roles)) - self.estimator.fewest_samples
+        wider = min(_WIDER * k, k + spare)
+        change = self._local(wider, *roles).mean() - self.local(*roles).mean()
+        width = sum(self.widths[self.embedding.variable(term)] for role in roles for term in role)
+        growth = _WIDER ** (2 / width) - 1
+        return math.hypot(_SHARED_NEIGHBOURS * error, 0.75 * change / growth), dof
+
+    def _local(self, k: int, source: Terms, target: Terms, given: Terms) -> np.ndarray:
         rows = self.embedding.complete_rows(source, target, given)
         arrays = self.embedding.arrays(source, target, given, rows)
-        return local_information(
-            *arrays, self.estimator.k, self.times[rows], self.estimator.theiler
-        )
+        return local_information(*arrays, k, self.times[rows], self.estimator.theiler)
 
     def filled(self, terms: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """`Embedding.sample` for screening: standardised, with gaps filled at random."""

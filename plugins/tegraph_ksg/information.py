@@ -49,5 +49,5 @@ def local_information(
 
 def _varying(values: np.ndarray) -> np.ndarray:
     """The columns that vary, with unit variance, as rows."""
-    columns = standardised(np.asarray(values, dtype=float)).T
+    columns = standardised(values).T
     return np.ascontiguousarray(columns[columns.any(axis=1)])

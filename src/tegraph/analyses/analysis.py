@@ -107,9 +107,13 @@ class Analysis:
             warn(f"Constant or empty, and so linked to nothing: {listing(idle)}.")
         return np.flatnonzero(varies).tolist()
 
-    def prepared(self, targets: Sequence[int], choice: EstimatorChoice | None = None) -> Prepared:
+    def prepared(
+        self, targets: Sequence[int], choice: EstimatorChoice | None = None, *, pooled: bool = False
+    ) -> Prepared:
         """The prepared estimator for `targets` taken together."""
-        return self._chooser.choose(self.options.estimator if choice is None else choice, targets)
+        return self._chooser.choose(
+            self.options.estimator if choice is None else choice, targets, pooled=pooled
+        )
 
     def past(self, targets: Sequence[int], prepared: Prepared | None = None) -> np.ndarray:
         """The targets' own terms, nearest first; if chosen, as many as the estimator can carry."""

@@ -39,8 +39,13 @@ class Chooser:
         self._misfits: dict[int, Misfit] = {}
         self.chosen: dict[tuple[tuple[int, ...], Prepared], Chosen] = {}
 
-    def choose(self, choice: EstimatorChoice, targets: Sequence[int]) -> Prepared:
-        """The estimator for `targets` taken together; "auto" where their entries differ."""
+    def choose(
+        self, choice: EstimatorChoice, targets: Sequence[int], *, pooled: bool = False
+    ) -> Prepared:
+        """The estimator for `targets` taken together; "auto" where their entries differ.
+
+        Targets that may be `pooled` into one need only be carried one at a time.
+        """
         wanted = self._wanted(choice, targets)
         first = self._prepare(self._most_suited(targets) if wanted == "auto" else wanted)
         chosen = Chosen(first, "named in the options")
@@ -48,7 +53,7 @@ class Chooser:
             misfits = [self._misfits[target] for target in targets if target in self._misfits]
             chosen = Chosen(first, "it suits these kinds of column")
             if misfits:
-                chosen = self._take_over(first, targets, misfits)
+                chosen = self._take_over(first, targets[:1] if pooled else targets, misfits)
         self.chosen.pop((tuple(targets), first), None)  # so that the latest comes last
         self.chosen[tuple(targets), first] = chosen
         return chosen.prepared

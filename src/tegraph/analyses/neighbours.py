@@ -103,13 +103,14 @@ class Neighbours:
 
     def _question(self, sources: list[Terms], targets: list[int]) -> tuple[Prepared, Query]:
         analysis = self.analysis
+        prepared = analysis.prepared(targets, pooled=self._pruned)
         if self.histories:
             own = [self.terms(t, self.histories.get(t, 1)) for t in targets]
         else:
-            own = [analysis.past(targets)]
+            own = [analysis.past(targets, prepared)]
         others = self.terms([other for other in self.given if other not in targets], analysis.lags)
         query = Query(sources, self.terms(targets, 0), np.concatenate([*own, others]))
-        return analysis.prepared(targets), query
+        return prepared, query
 
     def _measure(
         self,

@@ -42,9 +42,9 @@ def honest_shares(graph: CausalGraph) -> dict[str, dict[Hashable, float]]:
 
 
 def _shares(scores: np.ndarray, limit: float) -> np.ndarray:
-    """The squared mean of the true score, under its likelihood given that it passed, over z²."""
+    """The mean square of the true score given that it passed, over the same if all had."""
     truths = np.linspace(0, limit + _BEYOND_DOUBT + 5, 200)
     passing = np.logaddexp(log_ndtr(truths - limit), log_ndtr(-truths - limit))
     likelihoods = np.exp(-((scores[:, None] - truths) ** 2) / 2 - passing)
-    shares = np.minimum(likelihoods @ truths / likelihoods.sum(axis=1) / scores, 1) ** 2
+    shares = np.minimum(likelihoods @ truths**2 / likelihoods.sum(axis=1) / (scores**2 + 1), 1)
     return np.where(scores < limit + _BEYOND_DOUBT, shares, 1)

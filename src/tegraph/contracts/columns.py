@@ -5,6 +5,7 @@ import numpy as np
 
 def standardised(values: np.ndarray) -> np.ndarray:
     """Columns with mean 0 and variance 1, or all 0 if constant. NaN becomes 0."""
+    values = np.asarray(values, dtype=float)
     missing = np.isnan(values)
     present = missing.argmin(axis=0) if missing[0].any() else 0
     # Taking off a value of its own makes a constant exactly 0, and costs a large offset no digits.

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.random import Generator
 
+from tegraph.contracts import standardised
 from tegraph.errors import check_choice, check_whole
 from tegraph.simulate.system import BURN_IN, System, autoregressive, generator, make_system
 from tegraph.simulate.taxa import independent_taxa
@@ -20,6 +21,7 @@ def null(
     n_steps: int = 1000,
     *,
     n_symbols: int | None = None,
+    counts: bool = False,
     seed: int = 0,
 ) -> System:
     """A system whose true graph is empty.
@@ -30,6 +32,8 @@ def null(
         One of `NULLS`. ``"evoked"`` cuts the steps into trials of 50.
     n_symbols : int, optional
         Replace each variable by this many equally common symbols.
+    counts : bool
+        Replace each variable by Poisson counts, whose log rate is its standardised value.
 
     Examples
     --------
@@ -39,6 +43,9 @@ def null(
     check_choice("name", name, NULLS)
     rng = generator(seed, n_variables=n_variables, n_steps=n_steps)
     values = _MAKERS[name](rng, n_steps, n_variables)
+    if counts:
+        scores = standardised(values.reshape(-1, n_variables)).reshape(values.shape)
+        values = rng.poisson(np.exp(np.clip(scores, -4, 4)))
     if n_symbols is not None:
         shares = np.linspace(0, 1, check_whole("n_symbols", n_symbols, 2) + 1)[1:-1]
         edges = np.quantile(values.reshape(-1, n_variables), shares, axis=0)
