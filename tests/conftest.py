@@ -1,7 +1,10 @@
+import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+import tegraph as tg
 from tegraph.cli import main
 
 
@@ -11,6 +14,15 @@ def saliva():
     if not path.exists():
         pytest.skip("the saliva table is not in ../shared/data")
     return path
+
+
+@pytest.fixture(scope="session")
+def java():
+    """Starts the JVM, or skips the test. Where Java is required, a skip is a failure."""
+    try:
+        tg.estimator("jidt-discrete").cmi(*np.zeros((3, 9, 1)))
+    except tg.PluginError as error:
+        (pytest.fail if os.environ.get("TEGRAPH_REQUIRE_JAVA") else pytest.skip)(str(error))
 
 
 @pytest.fixture

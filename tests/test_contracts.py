@@ -52,7 +52,7 @@ def test_nuisance_terms_are_conditioned_on(estimator):
     assert plain[1] < 0.001 < 0.05 < adjusted[1]
 
 
-@pytest.mark.parametrize("estimator", ["discrete", OneMethod()])
+@pytest.mark.parametrize("estimator", ["discrete", "ksg", OneMethod()])
 def test_surrogates_stay_within_their_blocks(estimator):
     series, period = drifting_pair()
     embedding = Embedding(series, [1], surrogates=Surrogates(period))

@@ -247,3 +247,15 @@ def test_the_graph_records_how_it_was_made():
 def test_bad_options_name_the_remedy(options, message):
     with pytest.raises(tg.InputError, match=message):
         tg.discover(pair(), **options)
+
+
+def test_an_empty_graph_explains_itself(tmp_path):
+    x, noise, other = np.random.default_rng(0).normal(size=(3, 400))
+    graph = tg.discover({"x": x, "y": 0.15 * delayed(x) + noise, "other": other}, alpha=0.001)
+    assert graph.edges.empty
+    assert graph.near_misses.loc[0, ["source", "target", "lags"]].tolist() == ["x", "y", (1,)]
+    assert "399 usable samples" in repr(graph)
+    # A score of 3.76 passes, and one 0.84 above that does so four times in five.
+    assert f"about {(3.76 + 0.84) ** 2 / 2 / 399:.2g} nats" in repr(graph)
+    graph.save(tmp_path / "graph.json")
+    assert tg.CausalGraph.load(tmp_path / "graph.json") == graph

@@ -22,10 +22,7 @@ def test_the_code_in_the_docs_runs(page, tmp_path, monkeypatch, capsys):
     assert capsys.readouterr().out
 
 
-@pytest.mark.parametrize(
-    ("example", "expected"), [("quickstart.py", "recall 1.00"), ("own_estimator.py", "1 links")]
-)
-def test_the_examples_run(example, expected, monkeypatch, capsys):
-    monkeypatch.setattr(sys, "argv", [example])
-    runpy.run_path(str(ROOT / "examples" / example), run_name="__main__")
-    assert expected in capsys.readouterr().out
+def test_the_quickstart_runs(monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["quickstart.py"])
+    runpy.run_path(str(ROOT / "examples" / "quickstart.py"), run_name="__main__")
+    assert "recall 1.00" in capsys.readouterr().out

@@ -102,3 +102,67 @@ def test_an_empty_graph_gives_zeros():
 def test_bad_options_name_the_remedy(options, message):
     with pytest.raises(tg.InputError, match=message):
         tg.key_drivers(pair(), **options)
+
+
+def hub(kind, seed=0):
+    """0 drives 30 children weakly, and 31 drives one strongly."""
+    rng = np.random.default_rng(seed)
+    if kind == "symbols":
+        values = rng.integers(3, size=(500, 33))
+        for source, children, share in ((0, slice(1, 31), 0.4), (31, slice(32, 33), 0.7)):
+            copied = rng.random(values[:, children].shape) < share
+            values[:, children] = np.where(
+                copied, delayed(values[:, [source]]), values[:, children]
+            )
+        return values
+    values = rng.normal(size=(500, 33))
+    values[:, 1:31] += 0.5 * delayed(values[:, :1]) ** (1 if kind == "linear" else 2)
+    values[:, 32] += 1.2 * delayed(values[:, 31])
+    return values
+
+
+@pytest.mark.parametrize(
+    ("kind", "truth"), [("linear", 1.07), ("symbols", 1.08), ("squared", None)]
+)
+def test_a_hub_with_thirty_children_ranks_first(kind, truth):
+    table = tg.key_drivers(hub(kind), progress=False)
+    assert list(table.index[:2]) == [0, 31]
+    assert table.out_te_low[0] > table.out_te_high[31]
+    assert table.out_te[0] == pytest.approx(truth or table.out_te[0], abs=0.12)
+
+
+def test_links_that_only_just_passed_are_not_overrated():
+    truth, corrected, plain, covered = np.log1p(0.13**2) / 2, [], [], []
+    for seed in range(40):
+        values = np.random.default_rng(seed).normal(size=(500, 10))
+        values[:, 5:] += 0.13 * delayed(values[:, :5])
+        graph = tg.discover(values)
+        found = [
+            s for s, t in zip(graph.edges.source, graph.edges.target, strict=True) if t == s + 5
+        ]
+        table = tg.key_drivers(values, graph=graph).loc[found]
+        corrected += table.out_te.tolist()
+        covered += ((table.out_te_low <= truth) & (truth <= table.out_te_high)).tolist()
+        plain += tg.key_drivers(values, graph=graph.to_networkx()).out_te[found].tolist()
+    assert np.mean(plain) > 1.6 * truth
+    assert np.mean(corrected) == pytest.approx(truth, rel=0.3)
+    assert np.mean(covered) >= 0.92
+
+
+def test_stability_tells_solid_links_from_lucky_ones(cli, tmp_path):
+    data = chain(1000)
+    data["e"] = 0.16 * delayed(data["d"]) + np.random.default_rng(5).normal(size=1000)
+    found = tg.stability(data, top=2)
+    frequency = found.links.set_index(["source", "target"]).frequency
+    assert frequency["a", "b"] == frequency["b", "c"] == 1
+    assert 0 < frequency["d", "e"] < 0.9
+    assert found.drivers.loc["b", ["rank", "rank_best", "rank_worst", "top_share"]].tolist() == [
+        1,
+        1,
+        1,
+        1,
+    ]
+    assert found.drivers.rank_worst["d"] > found.drivers.rank_best["d"] >= 3
+    pd.DataFrame(data).to_csv(tmp_path / "data.csv", index=False)
+    status, output, _ = cli("stability", tmp_path / "data.csv", "--n-subsamples=3")
+    assert (status, "rank_worst" in output) == (0, True)

@@ -48,7 +48,9 @@ def test_the_bundled_plugins_are_listed():
 def test_listing_plugins_imports_no_implementation():
     code = "import sys, tegraph; tegraph.plugins(); print(*sys.modules)"
     run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
-    assert not {"numba", "tegraph_gaussian.estimator"} & set(run.stdout.split())
+    assert not {"idtxl", "jpype", "numba", "torch", "tegraph_gaussian.estimator"} & set(
+        run.stdout.split()
+    )
 
 
 def test_a_strangers_estimator_works_by_name(install):
@@ -128,4 +130,4 @@ def test_plugins_import_only_the_public_contracts():
     for package, module, name in imports("plugins"):
         if module.startswith("tegraph") and module.split(".")[0] != package:
             public = module == "tegraph.contracts" and name in contracts.__all__
-            assert public or module == "tegraph.hooks", (package, module, name)
+            assert public or module in ("tegraph", "tegraph.hooks"), (package, module, name)

@@ -114,6 +114,21 @@ class AGM(Estimator):
             raise InputError(f"the agm estimator needs {needed} samples here, not {len(source)}")
         return prepared.local(*terms)
 
+    def null(
+        self,
+        source: np.ndarray,
+        target: np.ndarray,
+        given: np.ndarray,
+        count: int,
+        rng: np.random.Generator,
+    ) -> np.ndarray:
+        """A bound, since each shuffle would need training: by Markov's inequality, a held-out
+        gain passes t nats with a chance below exp(-t). The scale is doubled for the folds' overlap.
+        """
+        if self.scoring == "in-sample":
+            return super().null(source, target, given, count, rng)
+        return rng.exponential(2 / len(source), count)
+
     def _dynamics(self, embedding: Embedding) -> Dynamics:
         if isinstance(self.dynamics, nn.Module):
             return dynamics.own_module(self.dynamics, self.hidden or _OWN_MODULE_HIDDEN)

@@ -31,7 +31,7 @@ _SWAPPED_CELLS_AT_ONCE = 2**25
 
 
 class PreparedAGM(Prepared):
-    batched = True
+    batched = keeps_to_blocks = True
 
     def __init__(
         self,

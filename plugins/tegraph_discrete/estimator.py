@@ -17,14 +17,15 @@ from tegraph.contracts import (
     Query,
     Search,
     Terms,
+    binning_note,
     check_whole,
     column_kinds,
-    listing,
 )
 from tegraph_discrete.crosstab import Block, Crosstab, Entropies
 from tegraph_discrete.misfit import hidden_by_bins
+from tegraph_discrete.scan import Scan
 from tegraph_discrete.search import DiscreteSearch
-from tegraph_discrete.symbols import Symbols, default_bins, joint, symbolise
+from tegraph_discrete.symbols import Symbols, joint, symbolise
 from tegraph_discrete.terms import CodedTerms
 
 _SAMPLES_PER_STRATUM = 10
@@ -67,14 +68,25 @@ class Discrete(Estimator):
     def local(self, source: np.ndarray, target: np.ndarray, given: np.ndarray) -> np.ndarray:
         return Crosstab(self._joint(target), self._joint(given)).local(self._joint(source))
 
+    def null(
+        self,
+        source: np.ndarray,
+        target: np.ndarray,
+        given: np.ndarray,
+        count: int,
+        rng: np.random.Generator,
+    ) -> np.ndarray:
+        crosstab = Crosstab(self._joint(target), self._joint(given))
+        scan = Scan(crosstab, Block.of([self._joint(source)]), Entropies.up_to(len(source)).plain)
+        return scan.null_statistics(count, rng) / len(source)
+
     def prepare(self, embedding: Embedding) -> Prepared:
         return PreparedDiscrete(self, embedding)
 
     def symbolise(self, values: np.ndarray, kinds: Sequence[Kind]) -> list[tuple[Symbols, bool]]:
         """Each column's symbols, and whether it was binned."""
-        bins = self.bins or default_bins(len(values))
         columns = zip(values.T, kinds, strict=True)
-        return [symbolise(*column, bins, bin_symbols=bool(self.bins)) for column in columns]
+        return [symbolise(*column, self.bins) for column in columns]
 
     def _joint(self, values: np.ndarray) -> Symbols:
         values = np.asarray(values, dtype=float)
@@ -89,17 +101,14 @@ class Discrete(Estimator):
 
 
 class PreparedDiscrete(Prepared):
+    keeps_to_blocks = True
+
     def __init__(self, estimator: Discrete, embedding: Embedding) -> None:
         super().__init__(estimator, embedding)
         series = embedding.series
         columns, binned = zip(*estimator.symbolise(series.values, series.kinds), strict=True)
         self.coded, self._binned = CodedTerms(embedding, columns), binned
-        if names := [name for name, cut in zip(series.column_names, binned, strict=True) if cut]:
-            bins = estimator.bins or default_bins(len(series))
-            self.notes.append(
-                f"Cut into {bins} quantile bins, with zero as a level of its own: "
-                f"{listing(names, most=3)}."
-            )
+        self.notes += binning_note(series, binned, estimator.bins)
 
     @cached_property
     def entropies(self) -> Entropies:

@@ -40,6 +40,17 @@ class Scan:
         scale = 1 + _TAIL_MARGIN * max(self.means[column] / shape - 1, 0)
         return float(gammaincc(shape, max(self.statistics[column], 0) / scale))
 
+    def null_statistics(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """Draws of the first source's statistic: chi-square where that holds, or else shuffles."""
+        if self.ample[0]:
+            return rng.gamma(self.dof[0] / 2, 2 * self.means[0] / self.dof[0], count)
+        crosstab, order = self.crosstab, self.crosstab.order
+        strata, draws = crosstab.strata.codes[order], np.empty(count)
+        for at in range(count):
+            moved = order[np.argsort(strata + rng.random(len(order)))]
+            draws[at] = kernels.entropy_sums(*self.block, moved, crosstab.bounds, self.nlogn)[0]
+        return self._unconditioned[0] - draws
+
     def nulls(
         self, columns: np.ndarray, blocks: Symbols | None, rng: np.random.Generator
     ) -> Iterator[Callable[[int], np.ndarray]]:

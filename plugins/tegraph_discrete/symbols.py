@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tegraph.contracts import Kind
+from tegraph.contracts import Kind, binning
 from tegraph_discrete import kernels
 
 
@@ -17,41 +17,12 @@ class Symbols(NamedTuple):
     size: int
 
 
-def default_bins(n_samples: int) -> int:
-    """Enough for about ten samples in each cell of source, target and past; from 2 to 4.
-
-    >>> default_bins(200), default_bins(300), default_bins(10_000)
-    (2, 3, 4)
-    """
-    return int(np.clip(np.cbrt(n_samples / 10), 2, 4))
-
-
-def symbolise(
-    column: np.ndarray, kind: Kind, bins: int, *, bin_symbols: bool
-) -> tuple[Symbols, bool]:
-    """Code a column's values in rising order, and say whether they had to be binned.
-
-    >>> counts = np.array([0, 0, 0, 5, 9, 40, 700, np.nan])
-    >>> symbolise(counts, "sparse", 2, bin_symbols=False)[0].codes.tolist()
-    [1, 1, 1, 2, 2, 3, 3, 0]
-    """
+def symbolise(column: np.ndarray, kind: Kind, bins: int | None) -> tuple[Symbols, bool]:
+    """Code a column's values in rising order, and say whether they had to be binned."""
     column = np.ascontiguousarray(column)
-    values, counts = np.unique(column, return_counts=True)
-    if np.isnan(values[-1]):
-        values, counts = values[:-1], counts[:-1]
-    measured = kind in ("real", "sparse") or (bin_symbols and kind == "symbol")
-    binned = measured and int(np.count_nonzero(values)) > bins
-    if binned:
-        # Equal values share the bin of their middle rank; zero means absent, and stands alone.
-        counts = np.where(values == 0, 0, counts)
-        level = np.floor(bins * (np.cumsum(counts) - counts / 2) / counts.sum())
-        level[values == 0] = -1
-        first = np.r_[True, np.diff(level) != 0]
-        values, level = values[first], np.unique(level[first], return_inverse=True)[1]
-    else:
-        level = np.arange(len(values))
-    codes = kernels.code_by_edges(column, values, (level + 1).astype(np.int32))
-    return Symbols(codes, int(level.max(initial=0)) + 1), binned
+    edges, levels, binned = binning(column, kind, bins)
+    codes = kernels.code_by_edges(column, edges, (levels + 1).astype(np.int32))
+    return Symbols(codes, int(levels.max(initial=0)) + 1), binned
 
 
 def joint(parts: Iterable[Symbols], n_samples: int) -> Symbols:

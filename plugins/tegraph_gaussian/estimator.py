@@ -53,6 +53,19 @@ class Gaussian(Estimator):
         change = _surprise(target, given) - _surprise(target, np.hstack([given, source]))
         return self.cmi(source, target, given) + change - change.mean()
 
+    def null(
+        self,
+        source: np.ndarray,
+        target: np.ndarray,
+        given: np.ndarray,
+        count: int,
+        rng: np.random.Generator,
+    ) -> np.ndarray:
+        """Wilks' lambda is a product of beta variables. Columns count as if of full rank."""
+        dof = len(source) - given.shape[1] - source.shape[1] - 1 - np.arange(target.shape[1])
+        shares = rng.beta(np.maximum(dof, 1) / 2, source.shape[1] / 2, (count, len(dof)))
+        return -np.log(shares).sum(axis=1) / 2
+
     def prepare(self, embedding: Embedding) -> Prepared:
         return PreparedGaussian(self, embedding)
 

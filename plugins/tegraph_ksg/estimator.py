@@ -22,6 +22,7 @@ from tegraph.contracts import (
 from tegraph_ksg.information import local_information
 from tegraph_ksg.search import KSGSearch
 
+_FEW_SHUFFLES = 24
 _WIDER = 4
 # Neighbours in different blocks of time share their luck, which blocks alone do not show.
 _SHARED_NEIGHBOURS = 1.35
@@ -69,16 +70,32 @@ class KSG(Estimator):
         times = np.arange(len(source))
         return local_information(source, target, given, self.k, times, self.theiler)
 
+    def null(
+        self,
+        source: np.ndarray,
+        target: np.ndarray,
+        given: np.ndarray,
+        count: int,
+        rng: np.random.Generator,
+    ) -> np.ndarray:
+        """Without ties the estimate is normal, so a few shuffles give its mean and spread."""
+        if any(len(np.unique(role, axis=0)) < len(role) / 2 for role in (source, target)):
+            return super().null(source, target, given, count, rng)
+        few = super().null(source, target, given, _FEW_SHUFFLES, rng)
+        spread = few.std(ddof=1) * math.sqrt(1 + 1 / len(few))
+        return few.mean() + spread * rng.standard_t(len(few) - 1, count)
+
     def prepare(self, embedding: Embedding) -> Prepared:
         return PreparedKSG(self, embedding)
 
 
 class PreparedKSG(Prepared):
     estimator: KSG
+    keeps_to_blocks = True
 
     def __init__(self, estimator: KSG, embedding: Embedding) -> None:
         super().__init__(estimator, embedding)
-        series = embedding.series
+        series, self.least_samples = embedding.series, estimator.fewest_samples
         #: Steps, with trials and the two sides of a gap set further apart than any window.
         self.times = np.arange(len(series)) + len(series) * np.cumsum(series.age == 0)
         self.widths = np.array([len(columns) for columns in embedding.numeric[1]])
@@ -100,9 +117,6 @@ class PreparedKSG(Prepared):
 
     def search(self, target: Terms, given: Terms, rng: np.random.Generator) -> Search:
         return KSGSearch(self, target, given, rng)
-
-    def fewest_samples(self, *roles: Terms) -> int:
-        return max(self.estimator.fewest_samples, super().fewest_samples(*roles))
 
     def load(self, target: Terms, given: Terms) -> float:
         """At 1, the ball that holds k neighbours spans half of each column, or one label."""

@@ -36,7 +36,7 @@ class Greedy(Pruner):
         terms = _backward(search, list(entry_pvalues), level.alpha)
         if len(terms) > 1 and search.screen(terms, Level(level.alpha, level.alpha)) > level.alpha:
             terms = []
-        pvalues = _confirm(search, terms, task)
+        pvalues = task.confirm(search, terms)
         pvalues = {term: max(pvalue, paired.get(term, 0)) for term, pvalue in pvalues.items()}
         past = [term for term in task.past.tolist() if term in search.given]
         links = task.links(pvalues, min(entry_pvalues.values(), default=0))
@@ -115,15 +115,3 @@ def _backward(search: Search, terms: list[int], alpha: float) -> list[int]:
         search.drop(weakest)
         terms.remove(weakest)
     return terms
-
-
-def _confirm(search: Search, terms: list[int], task: Task) -> dict[int, float]:
-    """Test each term given the others, against the whole family; drop the worst until all pass."""
-    while terms:
-        pvalues = {term: search.test([term], task.level, task.family) for term in terms}
-        worst = max(terms, key=pvalues.__getitem__)
-        if pvalues[worst] <= task.level.alpha:
-            return pvalues
-        search.drop(worst)
-        terms = [term for term in terms if term != worst]
-    return {}

@@ -7,6 +7,7 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from tegraph import simulate as simulate
+    from tegraph import testing as testing
     from tegraph.analyses.comparison import compare_connectivity as compare_connectivity
     from tegraph.analyses.discovery import discover as discover
     from tegraph.analyses.drivers import key_drivers as key_drivers
@@ -55,6 +56,7 @@ _HOMES = {
     "read": "files.reading",
     "simulate": "simulate",
     "stability": "analyses.stability",
+    "testing": "testing",
     "time_resolved": "analyses.profiles",
     "transfer_entropy": "analyses.transfer",
 }

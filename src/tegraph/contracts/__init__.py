@@ -1,5 +1,6 @@
 """All that a plugin may import from the engine, besides `tegraph.hooks`."""
 
+from tegraph.contracts.binning import binning, binning_note
 from tegraph.contracts.columns import midranks, running_mean, standardised
 from tegraph.contracts.embedding import NO_TERMS, Embedding, Terms
 from tegraph.contracts.estimator import Estimator, Prepared
@@ -9,7 +10,7 @@ from tegraph.contracts.query import Estimates, Misfit, Query
 from tegraph.contracts.search import Search
 from tegraph.contracts.significance import Level, sequential_pvalue, sidak
 from tegraph.contracts.surrogates import Surrogates
-from tegraph.errors import InputError, check_choice, check_whole, listing, warn
+from tegraph.errors import InputError, PluginError, check_choice, check_whole, listing, warn
 from tegraph.series.kinds import Kind, column_kinds
 from tegraph.series.timeseries import TimeSeries
 
@@ -24,6 +25,7 @@ __all__ = [
     "Link",
     "Misfit",
     "Nuisance",
+    "PluginError",
     "Prepared",
     "Problem",
     "Pruner",
@@ -34,6 +36,8 @@ __all__ = [
     "Task",
     "Terms",
     "TimeSeries",
+    "binning",
+    "binning_note",
     "check_choice",
     "check_whole",
     "column_kinds",

@@ -4,6 +4,8 @@ import inspect
 from functools import cache
 from typing import Literal
 
+Workers = Literal["threads", "processes", "serial"]
+
 
 class Component:
     """An object that is configured by its constructor's options, and holds no data."""
@@ -11,7 +13,7 @@ class Component:
     #: The name that it is installed under; without one, results show the name of its class.
     name: str = ""
     #: How targets may run side by side. Processes are spawned and get a pickled copy.
-    workers: Literal["threads", "processes", "serial"] = "processes"
+    workers: Workers = "processes"
 
     @property
     def label(self) -> str:

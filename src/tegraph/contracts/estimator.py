@@ -45,6 +45,20 @@ class Estimator(Component, ABC):
         """A value for each sample, whose mean is `cmi`. Optional."""
         raise NotImplementedError
 
+    def null(
+        self,
+        source: np.ndarray,
+        target: np.ndarray,
+        given: np.ndarray,
+        count: int,
+        rng: np.random.Generator,
+    ) -> np.ndarray:
+        """`count` values of `cmi` as if the source told nothing, for programs that do the testing.
+
+        By default the source is shuffled.
+        """
+        return np.array([self.cmi(rng.permutation(source), target, given) for _ in range(count)])
+
     def prepare(self, embedding: Embedding) -> "Prepared":
         """Take in a data set. Override this to do once the work that estimates share."""
         return Prepared(self, embedding)
@@ -62,10 +76,14 @@ class Prepared:
     #: Whether queries cost less together than apart, and their answers are remembered. The engine
     #: then asks every target's `Pruner.first_query` in one batch.
     batched = False
+    #: Whether its own search draws surrogates, and keeps them within `Surrogates.blocks`.
+    keeps_to_blocks = False
     #: While the engine waits for a batch, a slow estimator may call ``progress(done, total)``.
     progress: Callable[[int, int], object] | None = None
     #: How many samples each column needs for `load` to stay at 1.
     samples_per_column = 5
+    #: No estimate has fewer samples than this, however few its columns.
+    least_samples = 0
 
     def __init__(self, estimator: Estimator, embedding: Embedding) -> None:
         self.estimator = estimator
@@ -93,8 +111,9 @@ class Prepared:
         return Search(self, target, given, rng)
 
     def start(self, target: Terms, given: Terms, rng: np.random.Generator) -> Search:
-        """`search`, or where the user has surrogates of their own, the generic one."""
-        if self.embedding.surrogates.make:
+        """`search`, or the generic one where the user's surrogates are more than it can follow."""
+        surrogates = self.embedding.surrogates
+        if surrogates.make or (surrogates.blocks is not None and not self.keeps_to_blocks):
             return Search(self, target, given, rng)
         return self.search(target, given, rng)
 
@@ -110,7 +129,7 @@ class Prepared:
         """Below this many samples there is no estimate on these terms."""
         columns, variable = self.embedding.numeric[1], self.embedding.variable
         width = sum(len(columns[variable(term)]) for terms in roles for term in terms)
-        return width + self.embedding.nuisance.columns.shape[1] + 2
+        return max(width + self.embedding.nuisance.columns.shape[1] + 2, self.least_samples)
 
     def load(self, target: Terms, given: Terms) -> float:
         """How hard conditioning on `given` presses on the samples; above 1 is too hard."""

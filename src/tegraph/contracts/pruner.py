@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tegraph.contracts.component import Component
+from tegraph.contracts.component import Component, Workers
 from tegraph.contracts.embedding import Embedding, Terms
 from tegraph.contracts.estimator import Prepared
 from tegraph.contracts.query import Query
@@ -89,6 +89,17 @@ class Task:
             candidates[:, None], self.embedding.terms(self.target, 0), [*self.given, *terms]
         )
 
+    def confirm(self, search: Search, terms: list[int]) -> dict[int, float]:
+        """Test each of a search's `terms` given the rest, and drop the worst until all pass."""
+        while terms:
+            pvalues = {term: search.test([term], self.level, self.family) for term in terms}
+            worst = max(terms, key=pvalues.__getitem__)
+            if pvalues[worst] <= self.level.alpha:
+                return pvalues
+            search.drop(worst)
+            terms = [term for term in terms if term != worst]
+        return {}
+
     def links(self, pvalues: dict[int, float], entered_at: float = 0.0) -> list[Link]:
         """Join terms into a link for each source, with the p-value of its best term.
 
@@ -132,7 +143,7 @@ class Pruner(Component):
     """
 
     estimator: Any = None
-    workers = "threads"
+    workers: Workers = "threads"
 
     def __init__(self, *, estimator: Any = None) -> None:
         self.estimator = estimator

@@ -12,6 +12,9 @@ from tegraph.contracts.significance import Level, sequential_pvalue, sidak
 if TYPE_CHECKING:
     from tegraph.contracts.estimator import Prepared
 
+# With more, the surrogates of one term cost less and Sidak's correction stands in for the rest.
+_MOST_RIVALS = 12
+
 
 class Search:
     """Scores and tests terms for one target, given a set of terms that grows and shrinks.
@@ -53,7 +56,7 @@ class Search:
         """
         given = self.others(terms)
         rivals: list[Terms] = [[term] for term in self.open_members(family, given)]
-        rivals = rivals or [terms]
+        rivals = rivals if 0 < len(rivals) <= _MOST_RIVALS else [terms]
         n_tests = max(len(family) / len(rivals), 1)
         embedding, pvalue = self.embedding, 0.0
         rows = embedding.complete_rows(self.target, given)
