@@ -59,7 +59,7 @@ def beside_idtxl(task, seed, own_seconds):
     targets = (
         np.random.default_rng(seed).choice(varying, task.idtxl_targets, replace=False).tolist()
     )
-    options = {"discrete": task.estimator == "discrete", "max_lag": task.max_lag}
+    options = {"estimator": task.estimator, "max_lag": task.max_lag}
     each, links = peers.idtxl(system.data.values.copy(), targets, **options)
     true = set(system.graph.in_edges(targets))
     print(

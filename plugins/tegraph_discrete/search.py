@@ -59,14 +59,19 @@ class DiscreteSearch(Search):
         """0 unless the target changes over time in a way that the terms do not account for."""
         embedding, coded, given = self.embedding, self.prepared.coded, self.others(terms)
         nuisance = embedding.nuisance.columns[embedding.rows]
-        if not embedding.strata(self.target).any():
+        drifting = embedding.nuisance.drifting[embedding.variable(np.r_[self.target, terms])]
+        if not (drifting.any() or embedding.strata(self.target).any()):
             block = Block.of([stretch_labels(coded.n_samples)])
             full = self._crosstab(self.target, [*given, *terms])
             if Scan(full, block, self.prepared.entropies.plain).scores[0] < _SCORE_OF_MEMORY:
                 return 0.0
         symbols = coded.joint(self.target), coded.joint(terms)
         found = agreement_of_stretches(
-            self._crosstab(self.target, given), *symbols, nuisance, self.rng
+            self._crosstab(self.target, given),
+            *symbols,
+            nuisance,
+            self.rng,
+            drifting=drifting.any(),
         )
         return 0.0 if found is None else sequential_pvalue(*found, level)
 

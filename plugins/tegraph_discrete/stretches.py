@@ -4,15 +4,17 @@ from collections.abc import Callable
 
 import numpy as np
 
+from tegraph.contracts import running_mean
 from tegraph_discrete.crosstab import Crosstab
 from tegraph_discrete.symbols import Symbols
 
-N_STRETCHES = 60
-_MOST_CELLS = 2**22
+_N_STRETCHES = 60
+_SWIFT_SPAN = 8
+_MOST_CELLS = 2**25
 
 
 def stretch_labels(n_samples: int) -> Symbols:
-    count = max(min(N_STRETCHES, n_samples // 4), 1)
+    count = max(min(_N_STRETCHES, n_samples // 4), 1)
     return Symbols((np.arange(n_samples) * count // n_samples + 1).astype(np.int32), count)
 
 
@@ -22,6 +24,8 @@ def agreement_of_stretches(
     source: Symbols,
     nuisance: np.ndarray,
     rng: np.random.Generator,
+    *,
+    drifting: bool,
 ) -> tuple[float, Callable[[int], np.ndarray]] | None:
     """How well stretches agree on the table's departure from independence, and a sampler of that
     with their signs flipped at random. None if the table is too large to hold.
@@ -31,18 +35,21 @@ def agreement_of_stretches(
     known = np.flatnonzero((crosstab.cells.codes > 0) & (source.codes > 0))
     stretches, strata = stretch_labels(len(known)), crosstab.strata.codes[known] - 1
     n_strata, n_pairs = crosstab.strata.size, target.size * source.size
-    if max(len(known), n_strata * stretches.size) * n_pairs > _MOST_CELLS * 8:
+    if max(len(known), n_strata * stretches.size) * n_pairs > _MOST_CELLS:
         return None
     sizes = np.maximum(np.bincount(strata, minlength=n_strata), 1)[:, None]
 
-    def excess(symbols: Symbols) -> tuple[np.ndarray, np.ndarray]:
-        """Each sample's indicators less their shares in its stratum, and those shares."""
+    def excess(symbols: Symbols, swift: bool = False) -> tuple[np.ndarray, np.ndarray]:
+        """Each sample's indicators less what is usual in its stratum or of late, and the shares."""
         codes = symbols.codes[known] - 1
         tally = np.bincount(strata * symbols.size + codes, minlength=n_strata * symbols.size)
         shares = tally.reshape(n_strata, -1) / sizes
-        return np.eye(symbols.size)[codes] - shares[strata], shares
+        flags = np.eye(symbols.size)[codes]
+        return flags - (running_mean(flags, _SWIFT_SPAN) if swift else shares[strata]), shares
 
-    (of_source, source_shares), (of_target, target_shares) = excess(source), excess(target)
+    # A slow symbol tells the time, and the time tells how near a slow target is to its next bin.
+    of_source, source_shares = excess(source, swift=drifting)
+    of_target, target_shares = excess(target)
     if nuisance.size:
         # The strata follow the nuisance only coarsely.
         columns = nuisance[known] - nuisance[known].mean(axis=0)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -26,7 +27,9 @@ from tegraph_gaussian.misfit import Residuals
 from tegraph_gaussian.model import Model
 from tegraph_gaussian.moments import Moments
 from tegraph_gaussian.regression import FLOOR, RIDGE, Gain, Regression
-from tegraph_gaussian.robust import robust_pvalue
+from tegraph_gaussian.robust import Inflation
+
+_MODELS_KEPT = 3
 
 
 @dataclass(frozen=True)
@@ -116,42 +119,46 @@ class GaussianSearch(Search):
 
     prepared: PreparedGaussian
     cheap_pairs = 300
-    _model: Model | None = None
-    _scored: tuple[np.ndarray, Gain] | None = None
 
-    def add(self, term: int) -> None:
-        super().add(term)
-        self._model = self._scored = None
-
-    def drop(self, term: int) -> None:
-        super().drop(term)
-        self._model = self._scored = None
+    def __init__(
+        self, prepared: PreparedGaussian, target: Terms, given: Terms, rng: np.random.Generator
+    ) -> None:
+        super().__init__(prepared, target, given, rng)
+        # A term that is added and dropped again leaves what was known before as it was.
+        self._model = model = lru_cache(_MODELS_KEPT)(
+            lambda given: Model(prepared.moments, target, list(given))
+        )
+        self._inflation = lru_cache(1)(lambda given: Inflation(model(given)))
+        self._scored: tuple[frozenset, np.ndarray, Gain] | None = None
 
     def scores(self, terms: np.ndarray) -> np.ndarray:
-        gain = self._gain(terms.reshape(len(terms), -1))
+        given = frozenset(self.given)
+        gain = self._model(given).gain(terms.reshape(len(terms), -1))
         if terms.ndim == 1:
-            self._scored = terms, gain
+            self._scored = given, terms, gain
         return wilks.scores(gain)
 
     def test(self, terms: Terms, level: Level, family: np.ndarray = NO_TERMS) -> float:
         pvalue = self.screen(terms, level, family)
         if not self.embedding.nuisance.wary or pvalue > level.alpha or pvalue == 1:
             return pvalue
-        robust = robust_pvalue(self.prepared.moments, terms, self.target, self.others(terms))
+        robust = self._inflation(frozenset([*self.given, *map(int, terms)])).pvalue(terms)
         return max(pvalue, sidak(robust, max(len(family), 1)))
 
     def screen(self, terms: Terms, level: Level, family: np.ndarray = NO_TERMS) -> float:
-        if self._scored and len(terms) == 1 and (same := self._scored[0] == terms[0]).any():
-            gain, place = self._scored[1], int(same.argmax())
+        given, scored = frozenset(self.given), self._scored
+        if (
+            scored
+            and scored[0] == given
+            and len(terms) == 1
+            and (same := scored[1] == terms[0]).any()
+        ):
+            gain, place = scored[2], int(same.argmax())
         else:
-            gain, place = self._gain(np.array([terms])), 0
+            gain, place = self._model(given).gain(np.array([terms])), 0
         pvalue = wilks.pvalue(*(float(field[place]) for field in gain[:4]))
         # Sidak's inequality: correlated Gaussian tests reach a level less often than independent.
         return sidak(pvalue, max(len(family), 1))
-
-    def _gain(self, sources: np.ndarray) -> Gain:
-        self._model = self._model or Model(self.prepared.moments, self.target, self.given)
-        return self._model.gain(sources)
 
 
 def _array_gain(source: np.ndarray, target: np.ndarray, given: np.ndarray) -> Gain:

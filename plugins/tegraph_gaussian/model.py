@@ -33,11 +33,15 @@ class Model:
         given, target = np.split(np.arange(len(gram)), [len(given)])
         return Regression(gram, target, given, len(self.rows))
 
+    def places(self, positions: np.ndarray) -> np.ndarray:
+        """Where positions of the Gram matrix are in `given`, or -1."""
+        return self._place[positions]
+
     def gain(self, sources: Sequence[Terms] | np.ndarray) -> Gain:
         embedding = self.moments.embedding
         gain = Gain.empty(len(sources))
         for places, terms, positions in self.moments.batches(sources):
-            within = self._place[positions]
+            within = self.places(positions)
             inside = within[:, 0] >= 0
             gappy = embedding.gappy[embedding.variable(terms)].any(axis=1) | (not self.whole)
             if inside.any():

@@ -3,58 +3,66 @@
 import numpy as np
 from scipy import fft
 
-from tegraph.contracts import Terms
+from tegraph.contracts import Terms, standardised
 from tegraph_gaussian import wilks
-from tegraph_gaussian.moments import Moments
+from tegraph_gaussian.model import Model
 from tegraph_gaussian.regression import FLOOR
 
 
-def robust_pvalue(moments: Moments, source: Terms, target: Terms, given: Terms) -> float:
-    """The F test's p-value, with its statistic divided by the worst of three inflations.
+class Inflation:
+    """Retests sources that a model has among its terms, all from one set of residuals.
 
-    Large errors may meet large values of the source (heavy tails, volatility), or their slow
-    parts may meet (memory). The same sum of products over frequencies measures the second as it
-    measures the first over time. A drifting source has to pass without its level too.
+    Large errors may meet large values of a source (heavy tails, volatility), or their slow parts
+    may meet (memory). The same sum of products measures the first over time, and the second over
+    frequencies. The F test's statistic is divided by the larger.
     """
-    embedding = moments.embedding
-    rows = embedding.complete_rows(source, target, given)
-    known = moments.columns(np.concatenate([moments.fixed, moments.positions(given)]), rows)
-    variances, axes = np.linalg.eigh(known @ known.T / len(rows))
-    whitener = axes[:, variances > FLOOR] / np.sqrt(variances[variances > FLOOR] * len(rows))
 
-    def unexplained(columns: np.ndarray) -> np.ndarray:
-        """Orthonormal rows that span what `known` leaves of `columns`."""
-        left = columns - (columns @ known.T @ whitener @ whitener.T) @ known
-        sizes, turns = np.linalg.eigh(left @ left.T)
-        kept = sizes > FLOOR * len(rows)
-        return (turns[:, kept] / np.sqrt(sizes[kept])).T @ left
+    def __init__(self, model: Model) -> None:
+        self._model, moments, fit = model, model.moments, model.regression
+        self._given = moments.columns(model.given, model.rows)
+        self._inverse = fit.conditioning.inverse / len(moments.embedding.rows)
+        target = moments.columns(model.target, model.rows)
+        self._errors = target - (fit.fitted.T @ fit.conditioning.whitener) @ self._given
+        self._target, self._size = target, fft.next_fast_len(len(model.rows), real=True)
 
-    errors = unexplained(moments.columns(moments.positions(target), rows))
-    sources = [moments.columns(moments.positions(source), rows)]
-    if (swift := embedding.swift(source, rows)) is not None:
-        sources.append(swift.T / np.maximum(swift.std(axis=0), 1e-300)[:, None])
-    dof = len(rows) - whitener.shape[1]
-    return max(_pvalue(unexplained(columns), errors, dof) for columns in sources)
+    def pvalue(self, source: Terms) -> float:
+        model = self._model
+        places = model.places(model.moments.positions(source))
+        # Rows of the inverse give what the other terms leave of each of the source's columns.
+        precision = self._inverse[places[:, None], places]
+        left = _orthonormal(np.linalg.solve(precision, self._inverse[places]) @ self._given)
+        errors = _orthonormal(self._errors + (self._target @ left.T) @ left)
+        dof = model.regression.dof + len(left)
+        pvalue = self._inflated(left, errors, dof)
+        if (swift := model.moments.embedding.swift(source, model.rows)) is not None:
+            swift = standardised(swift).T
+            swift += (swift @ left.T) @ left - (swift @ self._given.T) @ self._inverse @ self._given
+            pvalue = max(pvalue, self._inflated(_orthonormal(swift), errors, dof))
+        return pvalue
+
+    def _inflated(self, source: np.ndarray, errors: np.ndarray, dof: int) -> float:
+        n_pairs, n_samples = len(source) * len(errors), source.shape[1]
+        if not n_pairs:
+            return 1.0
+        cross = source @ errors.T
+        shares = (cross[0] if n_pairs == 1 else np.linalg.svd(cross, compute_uv=False)) ** 2
+        both = np.concatenate([source, errors], dtype=np.float32)
+
+        def meeting(powers: np.ndarray) -> float:
+            return float(powers[: len(source)].sum(axis=0) @ powers[len(source) :].sum(axis=0))
+
+        over_time = n_samples * meeting(both**2)
+        over_frequency = (
+            2 * n_samples / self._size**2 * meeting(np.abs(fft.rfft(both, self._size)) ** 2)
+        )
+        inflation = max(1, over_time / n_pairs, over_frequency / n_pairs)
+        nats = -np.log1p(-np.minimum(shares / inflation, 1 - FLOOR)).sum() / 2
+        return wilks.pvalue(nats, len(source), len(errors), dof)
 
 
-def _pvalue(source: np.ndarray, errors: np.ndarray, dof: int) -> float:
-    if not len(source) or not len(errors):
-        return 1.0
-    n_samples = source.shape[1]
-    shares = np.minimum(np.linalg.svd(source @ errors.T, compute_uv=False) ** 2, 1 - FLOOR)
-    size = fft.next_fast_len(n_samples, real=True)
-    waves = fft.rfft(np.vstack([source, errors]).astype(np.float32), size)
-    powers = waves.real**2 + waves.imag**2
-    over_time = n_samples * (source**2).sum(axis=0) @ (errors**2).sum(axis=0)
-    over_frequency = (
-        2
-        * n_samples
-        / size**2
-        * powers[: len(source)].sum(axis=0)
-        @ powers[len(source) :].sum(axis=0)
-    )
-    # A true link of its own accord adds its share of the variance, twice over and once.
-    n_pairs = len(source) * len(errors)
-    inflation = max(1, (over_time - shares.sum()) / n_pairs, over_frequency / n_pairs)
-    nats = -np.log1p(-shares / inflation).sum() / 2
-    return wilks.pvalue(nats, len(source), len(errors), dof)
+def _orthonormal(rows: np.ndarray) -> np.ndarray:
+    """Rows that span the same, less what is only rounding beside columns of unit variance."""
+    gram = rows @ rows.T
+    sizes, turns = (gram[0], np.ones((1, 1))) if len(rows) == 1 else np.linalg.eigh(gram)
+    kept = sizes > FLOOR * rows.shape[1]
+    return np.dot((turns[:, kept] / np.sqrt(sizes[kept])).T, rows)

@@ -67,12 +67,9 @@ class IDTxl(Pruner):
         past = sorted({int(task.past[0]), *terms(found.selected_vars_target)})
         chosen = [term for term in terms(found.selected_vars_sources) if term in task.candidates]
         # IDTxl's p-values stop at 1 / n_perm, and allow only for the terms that it chose.
-        pvalues = task.confirm(task.search([*past, *chosen]), chosen)
-        return Selection(
-            task.target,
-            task.links(pvalues, alpha * (len(chosen) > 1)),
-            tuple(map(embedding.lag, past)),
-        )
+        search = task.search([*past, *chosen])
+        links = task.links(task.confirm(search, chosen), alpha * (len(chosen) > 1))
+        return Selection(task.target, links, tuple(map(embedding.lag, past)), misses=search.misses)
 
 
 class _Decoder(peer.Estimator):

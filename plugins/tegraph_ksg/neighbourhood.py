@@ -12,7 +12,7 @@ from tegraph_ksg.tree import Tree, neighbourly_order
 LEAST_REACH, _FULL_REACH = 32, 256
 _MOST_PAIRS = 2**22
 _N_WAVES = 6
-_POOL_SIZE = 8
+_POOL_SIZE = 10
 
 _FAR = 1e6
 _STRAIGHT_WEIGHT = 0.3
@@ -90,7 +90,8 @@ class Neighbourhood:
         labels = np.zeros(size) if blocks is None else blocks
         places = np.vstack([places.T, _FAR * labels])
         own = np.arange(size)
-        pools = Tree(places, own, 0).nearest(_POOL_SIZE)[1]
+        # Without the sample itself in its pool, the source would not be one among its surrogates.
+        pools = np.column_stack([own, Tree(places, own, 0).nearest(_POOL_SIZE - 1)[1]])
         pools = rng.permuted(
             np.where(labels[pools] == labels[:, None], pools, own[:, None]), axis=1
         )

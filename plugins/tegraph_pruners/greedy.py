@@ -40,7 +40,9 @@ class Greedy(Pruner):
         pvalues = {term: max(pvalue, paired.get(term, 0)) for term, pvalue in pvalues.items()}
         past = [term for term in task.past.tolist() if term in search.given]
         links = task.links(pvalues, min(entry_pvalues.values(), default=0))
-        return Selection(task.target, links, tuple(map(task.embedding.lag, past)))
+        return Selection(
+            task.target, links, tuple(map(task.embedding.lag, past)), misses=search.misses
+        )
 
     def _grow(self, search: Search, task: Task) -> tuple[dict[int, float], dict[int, float]]:
         """The sources' terms in the order added, with their p-values; and those added in pairs."""
@@ -75,6 +77,7 @@ def forward(
         pvalue = search.screen([best], level, family)
         if pvalue > level.alpha:
             if (proxy := _displaced(search, best, list(added), family, level)) is None:
+                search.misses[best] = pvalue
                 break
             search.drop(proxy)
             pvalue = added.pop(proxy)

@@ -18,8 +18,7 @@ class Pairwise(Pruner):
         return task.query(task.candidates, task.past)
 
     def select(self, task: Task) -> Selection:
-        pvalues = _significant(task.search(task.past), task.candidates, task)
-        return Selection(task.target, task.links(pvalues))
+        return _test_each(task.search(task.past), task)
 
 
 class Conditional(Pruner):
@@ -31,20 +30,24 @@ class Conditional(Pruner):
 
     def select(self, task: Task) -> Selection:
         if _can_condition_on_all(task):
-            search = task.search([*task.past, *task.candidates])
-            return Selection(task.target, task.links(_significant(search, task.candidates, task)))
+            return _test_each(task.search([*task.past, *task.candidates]), task)
 
         search = task.search(task.past)
         entry_pvalues = forward(search, task.candidates, task.family, task.level)
         pvalues = _significant(search, np.array(list(entry_pvalues), dtype=np.intp), task)
         links = task.links(pvalues, min(entry_pvalues.values(), default=0))
-        return Selection(task.target, links, doubt=_TOO_MANY_CONDITIONS)
+        return Selection(task.target, links, doubt=_TOO_MANY_CONDITIONS, misses=search.misses)
 
 
 def _can_condition_on_all(task: Task) -> bool:
     screened = len(task.candidates) < len(task.family)
     query = task.query(task.candidates, [*task.past, *task.candidates])
     return screened or task.prepared.load(query.target, query.given) <= 1
+
+
+def _test_each(search: Search, task: Task) -> Selection:
+    links = task.links(_significant(search, task.candidates, task))
+    return Selection(task.target, links, misses=search.misses)
 
 
 def _significant(search: Search, terms: np.ndarray, task: Task) -> dict[int, float]:
@@ -54,6 +57,7 @@ def _significant(search: Search, terms: np.ndarray, task: Task) -> dict[int, flo
     for term in ranked.tolist():
         pvalue = search.test([term], task.level, task.family)
         if pvalue > task.level.alpha:
+            search.misses[term] = pvalue
             break
         pvalues[term] = pvalue
     return pvalues

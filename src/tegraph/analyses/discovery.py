@@ -112,7 +112,9 @@ def discover(
     settings, notes, near_misses = analysis.settings(), analysis.notes(), list[tuple]()
     if not edges:
         needed = alpha / max(len(results), 1) if correction == "fdr" else alpha
-        explanation, near_misses = explain_empty(analysis, results, needed, min_te)
+        explanation, near_misses = explain_empty(
+            analysis, [r.keeping([]) for r in results], needed, min_te
+        )
         notes = (*notes, explanation)
     settings |= {
         "pruner": " + ".join(item.label for item in pruners),

@@ -8,7 +8,6 @@ from scipy.special import chdtri, chndtrinc
 
 from tegraph.analyses.analysis import Analysis
 from tegraph.analyses.network import Pruned
-from tegraph.contracts import Level, Prepared
 
 _N_SHOWN = 3
 _POWER = 0.8
@@ -21,27 +20,24 @@ def explain_empty(
     tasks = [result.task for result in results]
     if not tasks:
         return "No links: no pair of varying variables was left to test.", []
-    leaders: dict[Prepared, list[tuple]] = {}
-    for task in tasks:
-        scores = task.search(task.past).scores(task.family)
-        leaders.setdefault(task.prepared, []).append(
-            (scores.max(), task, task.family[scores.argmax()])
-        )
-    # Scores compare only within one estimator.
-    best = [e for group in leaders.values() for e in sorted(group, key=lambda e: -e[0])[:_N_SHOWN]]
+    embedding, names = analysis.embedding, analysis.series.names
+    failed = [
+        (p, r, term)
+        for r in results
+        for term, p in r.selection.misses.items()
+        if term in r.task.family
+    ]
+    nearest = sorted(failed, key=lambda miss: miss[0])[:_N_SHOWN]
     answers = analysis.estimate(
-        [(t.prepared, t.query(np.array([term]), t.past)) for _, t, term in best]
+        [(r.task.prepared, r.task.query(np.array([term]), r.past)) for _, r, term in nearest]
     )
-
-    embedding, names, misses, dofs = analysis.embedding, analysis.series.names, [], [1.0]
-    for (score, task, term), (raw, te, n_samples, _) in zip(best, answers, strict=True):
-        if score > -math.inf and not np.isnan(te[0]):
-            level = Level(0.999, needed)
-            pvalue = task.search(task.past).test([term], level, task.family)
-            ends = names[embedding.variable(term)], names[task.target]
+    misses, dofs = [], [1.0]
+    for (pvalue, result, term), (raw, te, n_samples, enough) in zip(nearest, answers, strict=True):
+        if enough[0]:
+            ends = names[embedding.variable(term)], names[result.task.target]
             misses.append((*ends, (int(embedding.lag(term)),), te[0], pvalue, math.nan))
+            # An estimator's correction shows how many degrees of freedom its test has.
             dofs.append(2 * n_samples[0] * (raw[0] - te[0]) / analysis.per_nat)
-    misses = sorted(misses, key=lambda miss: miss[4])[:_N_SHOWN]
 
     counts = [len(embedding.complete_rows(embedding.terms(t.target, 0), t.past)) for t in tasks]
     typical, dof = int(np.median(counts)), max(float(np.median(dofs)), 1)

@@ -50,7 +50,13 @@ class Pruned:
         return task.query(offered, np.concatenate([self.past, *parents]))
 
     def keeping(self, links: Iterable[Link]) -> "Pruned":
-        return Pruned(self.task, replace(self.selection, links=list(links)))
+        """With only these links. The others become near misses."""
+        kept, terms = list(links), self.task.embedding.terms
+        sources, misses = {link.source for link in kept}, dict(self.selection.misses)
+        for link in self.selection.links:
+            if link.source not in sources:
+                misses[int(terms(link.source, link.lags[0])[0])] = link.pvalue
+        return Pruned(self.task, replace(self.selection, links=kept, misses=misses))
 
 
 def link_terms(embedding: Embedding, links: Iterable[Link]) -> list[list[int]]:

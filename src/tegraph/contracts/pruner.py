@@ -1,7 +1,7 @@
 """The pruner contract: from a target's candidate terms to the links that it keeps."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -33,12 +33,15 @@ class Selection:
         The lags of the target's own past that matter. By default, all that were offered.
     doubt : str
         Something that the user should be warned of. Targets with the same text share a warning.
+    misses : mapping
+        The p-values of terms that came near, as in `Search.misses`.
     """
 
     target: int
     links: Sequence[Link]
     history: tuple[int, ...] | None = None
     doubt: str = ""
+    misses: Mapping[int, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -97,6 +100,7 @@ class Task:
             if pvalues[worst] <= self.level.alpha:
                 return pvalues
             search.drop(worst)
+            search.misses[worst] = pvalues[worst]
             terms = [term for term in terms if term != worst]
         return {}
 

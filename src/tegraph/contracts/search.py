@@ -34,6 +34,8 @@ class Search:
         self.target = target
         self.given = [int(term) for term in given]
         self.rng = rng
+        #: Where a pruner notes the p-values of terms that failed, to explain an empty graph.
+        self.misses: dict[int, float] = {}
 
     def add(self, term: int) -> None:
         self.given.append(term)
