@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint check-install check-gpu benchmark benchmark-agm clean
+.PHONY: demo test lint check-install check-gpu benchmark benchmark-errors benchmark-agm clean
 
 demo: $(VENV)/.ready
 	$(BIN)/tegraph demo
@@ -21,9 +21,15 @@ check-install:
 check-gpu: $(VENV)/.dev
 	$(BIN)/python benchmarks/agm_devices.py
 
-benchmark: $(VENV)/.ready
+benchmark: $(VENV)/.dev
 	$(BIN)/pip install --quiet --requirement benchmarks/requirements.txt
 	$(BIN)/python benchmarks/networks.py
+	$(BIN)/python benchmarks/nonlinear.py
+	$(BIN)/python benchmarks/bridges.py
+
+benchmark-errors: $(VENV)/.dev
+	$(BIN)/python benchmarks/calibration.py
+	$(BIN)/python benchmarks/power.py
 
 benchmark-agm: $(VENV)/.dev
 	$(BIN)/python benchmarks/agm_accuracy.py

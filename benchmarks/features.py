@@ -6,11 +6,11 @@ python benchmarks/features.py
 import subprocess
 import sys
 import tempfile
-import time
 import warnings
 from pathlib import Path
 
 import numpy as np
+from timing import timed
 
 import tegraph as tg
 
@@ -36,24 +36,18 @@ def tables():
     yield "taxa 600 × 300", tg.simulate.planted_driver(600, 300, seed=1).data.to_frame()
 
 
-def timed(function, *arguments, **options):
-    start = time.perf_counter()
-    function(*arguments, **options)
-    return time.perf_counter() - start
-
-
 def main():
     warnings.simplefilter("ignore", tg.TegraphWarning)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "table.csv"
         for title, table in tables():
             table.add_prefix("v").to_csv(path, float_format="%.6g")
-            print(f"{title}\n  {'read':32}{timed(tg.read, path):8.3f}")
+            print(f"{title}\n  {'read':32}{timed(tg.read, path)[0]:8.3f}")
             data = tg.read(path)
             for command, job in JOBS.items():
                 line = [sys.executable, "-m", "tegraph", *command.split(), path]
-                shell = timed(subprocess.run, line, capture_output=True, check=True)
-                python = min(timed(job, data) for _ in range(2))
+                shell = timed(subprocess.run, line, capture_output=True, check=True)[0]
+                python = min(timed(job, data)[0] for _ in range(2))
                 print(f"  {command:32}{python:8.3f}{shell:8.2f}", flush=True)
 
 

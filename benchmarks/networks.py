@@ -4,15 +4,12 @@ python benchmarks/networks.py [TASK ...] [--seeds N] [--first-seed N] [--no-peer
 """
 
 import argparse
-import multiprocessing
-import resource
-import time
 import warnings
-from concurrent.futures import ProcessPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
 import peers
+from timing import in_fresh_process, timed
 
 import tegraph as tg
 
@@ -33,24 +30,25 @@ class Task(NamedTuple):
 
 
 TASKS = {
-    "var": Task("var", (100, 10_000), "gaussian", 5, 3),
+    "var": Task("var", (100, 10_000), "gaussian", 5, 2),
     "small-var": Task("var", (30, 3000), "gaussian", 5, 0),
-    "ising": Task("ising", (100, 10_000), "discrete", 1, 4),
+    "ising": Task("ising", (100, 10_000), "discrete", 1, 3),
     "taxa": Task("sparse_taxa", (879, 226), "discrete", 1, 10),
 }
 
 
 def measure(task, seeds):
-    """Seconds, precision and recall for each seed, and the process's peak memory in MB."""
+    """Seconds, precision and recall for each seed."""
     warnings.simplefilter("ignore", tg.TegraphWarning)
     task.discover(task.simulate(0).data)  # loads the compiled kernels
     rows = []
     for seed in seeds:
         system = task.simulate(seed)
-        start = time.perf_counter()
-        graph = task.discover(system.data.values)  # from a bare array, as the peers start
-        rows.append((time.perf_counter() - start, *system.score(graph)))
-    return np.array(rows), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+        seconds, graph = timed(
+            task.discover, system.data.values
+        )  # from a bare array, as the peers start
+        rows.append((seconds, *system.score(graph)))
+    return np.array(rows)
 
 
 def beside_idtxl(task, seed, own_seconds):
@@ -89,12 +87,7 @@ def main():
     parser.add_argument("--no-peers", action="store_true")
     arguments = parser.parse_args()
     seeds = range(arguments.first_seed, arguments.first_seed + arguments.seeds)
-    # A fresh process for each task, so that peak memory is its own.
-    fresh = {"max_workers": 1, "mp_context": multiprocessing.get_context("spawn")}
-    own = {}
-    for name in arguments.tasks:
-        with ProcessPoolExecutor(**fresh) as pool:
-            own[name] = pool.submit(measure, TASKS[name], seeds).result()
+    own = {name: in_fresh_process(measure, TASKS[name], seeds) for name in arguments.tasks}
     for name, (rows, memory) in own.items():
         task, (seconds, precision, recall) = TASKS[name], rows.mean(axis=0)
         print(f"{name}: {task.size[0]} × {task.size[1]}, {task.estimator}, {len(seeds)} seeds")

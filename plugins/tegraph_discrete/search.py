@@ -7,8 +7,10 @@ import numpy as np
 
 from tegraph.contracts import NO_TERMS, Level, Query, Search, Terms, sequential_pvalue, sidak
 from tegraph_discrete.crosstab import Block, Crosstab
+from tegraph_discrete.kernels import evidence
 from tegraph_discrete.scan import Scan
 from tegraph_discrete.stretches import agreement_of_stretches, stretch_labels
+from tegraph_discrete.trend import trend_score
 
 if TYPE_CHECKING:
     from tegraph_discrete.estimator import PreparedDiscrete
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
 # A score is about -log(p), give or take a few. From here on, half of it is a safe bound.
 _OVERWHELMING_SCORE = 40
 _SCORE_OF_MEMORY = 2
+_LEADERS = 6
 _CHEAP_CELLS, _OVERHEAD_IN_ROWS = 2**24, 2000
 
 
@@ -41,6 +44,13 @@ class DiscreteSearch(Search):
             scores[places] = scan.scores[columns]
             if terms.ndim == 1:
                 self._scored.append((scan, terms[places], columns))
+        if terms.ndim == 1:
+            # Terms inside are asked about for the weakest, and those outside for the strongest.
+            inside = terms[0] in self.given
+            leaders = np.argsort(-scores)[: None if inside else _LEADERS]
+            for at in leaders if inside or scores.max() < _OVERWHELMING_SCORE else ():
+                if scores[at] < _OVERWHELMING_SCORE and (trend := self._trend([terms[at]])):
+                    scores[at] = max(scores[at], evidence(trend**2 / 2, 0.5))
         return scores
 
     def test(self, terms: Terms, level: Level, family: np.ndarray = NO_TERMS) -> float:
@@ -78,10 +88,35 @@ class DiscreteSearch(Search):
     def _by_samples(self, terms: Terms, level: Level, family: np.ndarray) -> float:
         key = tuple(terms), frozenset(self.others(terms)), level, family.tobytes()
         if key not in self._pvalues:
-            self._pvalues[key] = self._new_pvalue(terms, level, family)
+            self._pvalues[key] = self._by_trend_or_table(terms, level, family)
         return self._pvalues[key]
 
-    def _new_pvalue(self, terms: Terms, level: Level, family: np.ndarray) -> float:
+    def _by_trend_or_table(self, terms: Terms, level: Level, family: np.ndarray) -> float:
+        """Where there is a test of trend too, each of the two gets half of the level."""
+        of_table = self._by_table(terms, Level(level.alpha, level.floor / 2), family)
+        if of_table < level.floor / 2:
+            return sidak(of_table, 2)
+        if (trend := self._trend(terms)) is None:
+            return of_table
+        of_trend = sidak(math.erfc(trend / math.sqrt(2)), max(len(family), 1))
+        return sidak(min(of_table, of_trend), 2)
+
+    def _trend(self, terms: Terms) -> float | None:
+        """None unless source and target are each one column, whose symbols have an order."""
+        series, variables = (
+            self.embedding.series,
+            map(self.embedding.variable, (*terms, *self.target)),
+        )
+        columns = [column for variable in variables for column in series.columns[variable]]
+        ordered = len(columns) == 2 and all(len(series.labels.get(c, ())) <= 2 for c in columns)
+        if not ordered or self._blocks is not None:
+            return None
+        source, target = (self.prepared.coded.term(role[0]).codes for role in (terms, self.target))
+        crosstab = self._crosstab(self.target, self.others(terms))
+        score = trend_score(source, target, crosstab.order, crosstab.stratum_bounds)
+        return score if score >= 0 else None
+
+    def _by_table(self, terms: Terms, level: Level, family: np.ndarray) -> float:
         given = self.others(terms)
         scan, own = self._scan_with(terms, self._crosstab(self.target, given))
         score, n_family = scan.scores[own], max(len(family), 1)

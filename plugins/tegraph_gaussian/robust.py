@@ -55,7 +55,9 @@ class Inflation:
         over_frequency = (
             2 * n_samples / self._size**2 * meeting(np.abs(fft.rfft(both, self._size)) ** 2)
         )
-        inflation = max(1, over_time / n_pairs, over_frequency / n_pairs)
+        # Both scatter about 1 even where all is well, and following that would only lose power.
+        scatter = (8 / n_samples) ** 0.5
+        inflation = max(1, max(over_time, over_frequency) / n_pairs - 2 * scatter)
         nats = -np.log1p(-np.minimum(shares / inflation, 1 - FLOOR)).sum() / 2
         return wilks.pvalue(nats, len(source), len(errors), dof)
 

@@ -62,7 +62,7 @@ def from_results(
     """
     if not hasattr(results, "get_adjacency_matrix"):
         raise InputError(
-            f"from_results takes what IDTxl's analyse_network returns, not a {type(results).__name__}"
+            f"from_results takes IDTxl's network results, not a {type(results).__name__}"
         )
     n_nodes, settings = results.data_properties.n_nodes, results.settings
     names = list(range(n_nodes) if names is None else names)

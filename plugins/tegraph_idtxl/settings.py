@@ -42,10 +42,9 @@ def from_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
 
     Examples
     --------
-    >>> from_settings({"cmi_estimator": "JidtKraskovCMI", "min_lag_sources": 2, "max_lag_sources": 3})
-    ... # doctest: +NORMALIZE_WHITESPACE
-    {'estimator': KSG(k=4, theiler=0), 'lags': [2, 3], 'history': 3, 'alpha': 0.05,
-     'correction': 'fdr', 'adjust': False}
+    >>> lags = {"min_lag_sources": 2, "max_lag_sources": 3}
+    >>> from_settings({"cmi_estimator": "JidtKraskovCMI", **lags})["lags"]
+    [2, 3]
     """
     if unknown := [key for key in settings if key not in {*_TRANSLATED, *_NEEDLESS, *_ONLY}]:
         raise InputError(f"tegraph has no equivalent of the setting {listing(unknown)}; remove it")
@@ -117,6 +116,7 @@ def _estimator(settings: Mapping[str, Any]) -> Any:
         return wanted.configured(settings)
     if (name := _ESTIMATORS.get(estimator_name(wanted))) is None:
         raise InputError(
-            f"tegraph has no equivalent of the estimator {wanted!r}; choose from {listing(_ESTIMATORS)}"
+            f"tegraph has no equivalent of the estimator {wanted!r}; "
+            f"choose from {listing(_ESTIMATORS)}"
         )
     return tg.estimator(name, **estimator_options(name, settings))

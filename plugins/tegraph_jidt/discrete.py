@@ -58,7 +58,7 @@ class JidtDiscrete(JidtEstimator):
     def bias(self, source: np.ndarray, target: np.ndarray, given: np.ndarray) -> float:
         x, y, z = map(self.symbols, (source, target, given))
         xyz, xz, yz, only_z = (
-            len(np.unique(_joint(p)[0])) for p in ([x, y, z], [x, z], [y, z], [z])
+            np.count_nonzero(np.bincount(_joint(p)[0])) for p in ([x, y, z], [x, z], [y, z], [z])
         )
         return (xyz + only_z - xz - yz) / (2 * len(source))
 
@@ -119,7 +119,11 @@ class _Prepared(Prepared):
     def __init__(self, estimator: JidtDiscrete, embedding: Embedding) -> None:
         super().__init__(estimator, embedding)
         columns = zip(embedding.series.values.T, embedding.series.kinds, strict=True)
-        binned = [binning(*column, estimator.bins).binned for column in columns]
+        binned = [
+            (kind != "symbol" or bool(estimator.bins))
+            and binning(values, kind, estimator.bins).binned
+            for values, kind in columns
+        ]
         self.notes += binning_note(embedding.series, binned, estimator.bins)
 
     def load(self, target: Terms, given: Terms) -> float:
@@ -127,7 +131,7 @@ class _Prepared(Prepared):
         if not len(rows):
             return math.inf
         strata, _ = self.estimator.symbols(self.embedding.sample(given, rows))
-        return _SAMPLES_PER_STRATUM * len(np.unique(strata)) / len(rows)
+        return _SAMPLES_PER_STRATUM * np.count_nonzero(np.bincount(strata)) / len(rows)
 
 
 def _joint(parts: list[tuple[np.ndarray, int]]) -> tuple[np.ndarray, int]:

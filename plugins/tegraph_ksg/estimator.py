@@ -132,7 +132,7 @@ class PreparedKSG(Prepared):
         return self._local(self.estimator.k, source, target, given)
 
     def standard_error(self, source: Terms, target: Terms, given: Terms) -> tuple[float, int]:
-        """It also covers the bias, which grows with the size of the ball and so shows at larger k."""
+        """It also covers the bias, which grows with the ball and so shows at larger k."""
         roles, k = (source, target, given), self.estimator.k
         error, dof = super().standard_error(*roles)
         spare = len(self.embedding.complete_rows(*roles)) - self.estimator.fewest_samples

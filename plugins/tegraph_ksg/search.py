@@ -72,7 +72,9 @@ class KSGSearch(Search):
             return np.concatenate([neighbourhood.evidence(make(part)) for part in counts])
 
         observed = neighbourhood.evidence(source[:, None])[0]
-        return sequential_pvalue(observed, draw, level, least_scale=LEAST_TAIL_SCALE)
+        # On long data each draw is dear, and the null is smooth enough to fit from fewer.
+        enough = 2048 if len(rows) <= 6000 else 1024 if len(rows) <= 20_000 else 256
+        return sequential_pvalue(observed, draw, level, least_scale=LEAST_TAIL_SCALE, enough=enough)
 
     def _screen(self, sources: np.ndarray, given: Terms) -> np.ndarray:
         """The evidence for each row of terms, which lies outside `given`."""

@@ -146,7 +146,7 @@ class _Spectrum:
             sides = slower, self._flat[:, peak + 2 : peak + _SIDE + 2]
             medians = [np.sort(side, axis=1)[:, side.shape[1] // 2] for side in sides if side.size]
             if slower.shape[1] < _SIDE:
-                # With few frequencies below it, a line is hard to tell from the shoulder of a drift.
+                # With few frequencies below it, a line is hard to tell from a drift's shoulder.
                 medians = [np.max(medians, axis=0) * (1 + 3 / (1 + slower.shape[1]))]
             heights = self._flat[:, peak] / (np.mean(medians, axis=0) / np.log(2) + 1e-6)
             height = max(heights.max() / alone, heights.mean() / together)

@@ -41,8 +41,8 @@ def volatility(survey: Survey) -> np.ndarray | None:
 
 
 def sequencing_depth(series: TimeSeries) -> np.ndarray | None:
-    """A factor that all columns of counts share, now and a step before; a row for each of theirs."""
-    if len(series.column_names) < _FEWEST_TAXA or series.values[0].max() < 0:
+    """A factor that all columns of counts share, and its past, for every row of `series`."""
+    if len(series.column_names) < _FEWEST_TAXA:
         return None
     head = series.values[:64]
     counted = ~((head < 0) | (head % 1 > 0)).any(axis=0)

@@ -77,7 +77,7 @@ class Reach:
     def _hits(
         self, errors: np.ndarray, wanted: np.ndarray, variables: np.ndarray, limit: float
     ) -> np.ndarray:
-        """Rows of (target column, source column, lag) whose surprises correlate, strongest first."""
+        """Rows of (target column, source column, lag) whose errors correlate, best first."""
         found, scores, targets = [], [], errors[:, wanted]
         for lag in range(1, self.horizon + 1):
             usable = self._age[lag:] >= lag

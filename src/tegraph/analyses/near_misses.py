@@ -46,8 +46,8 @@ def explain_empty(
     unit = analysis.options.unit
     text = (
         f"No links. A typical target had {typical} usable samples of {len(analysis.series)} "
-        f"rows, and a link needed p <= {needed:.2g}: a TE of about {max(weakest, min_te):.2g} {unit} or more, at "
-        f"a lag of at most {analysis.lags[-1]}."
+        f"rows, and a link needed p <= {needed:.2g}: a TE of about {max(weakest, min_te):.2g} "
+        f"{unit} or more, at a lag of at most {analysis.lags[-1]}."
     )
     shown = [f"{s!r} -> {t!r} ({te:.2g} {unit}, p = {p:.2g})" for s, t, _, te, p, _ in misses]
     return text + f" Nearest misses: {', '.join(shown)}." * bool(shown), misses

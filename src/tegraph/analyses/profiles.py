@@ -102,7 +102,7 @@ def time_resolved(
         Its length in time steps. With many trials, 1 will do.
     step : int, optional
         How far it slides. By default, half its length.
-    data, source, target, given, estimator, max_lag, lags, history, adjust, unit, seed, mask, surrogates
+    data, source, target, and the other options
         As for `transfer_entropy`. Lags, history and estimator are chosen once, for all windows.
 
     Returns

@@ -44,8 +44,8 @@ def binning_note(series: TimeSeries, binned: Sequence[bool], bins: int | None) -
     """What a result should say, if any column was binned."""
     names = [name for name, cut in zip(series.column_names, binned, strict=True) if cut]
     count = bins or _default_bins(len(series))
-    note = f"Cut into {count} quantile bins, with zero as a level of its own: {listing(names, most=3)}."
-    return [note] * bool(names)
+    how = f"Cut into {count} quantile bins, with zero as a level of its own"
+    return [f"{how}: {listing(names, most=3)}."] if names else []
 
 
 def _default_bins(n_samples: int) -> int:

@@ -52,6 +52,7 @@ def sequential_pvalue(
     level: Level,
     *,
     least_scale: float | None = None,
+    enough: int = _DRAWS_BEFORE_TRUSTING_THE_FIT,
 ) -> float:
     """How often surrogates reach `observed`, drawing until the answer is clear.
 
@@ -64,6 +65,8 @@ def sequential_pvalue(
         ``draw(n)`` returns `n` new values of the statistic under the null.
     least_scale : float, optional
         The mean excess that theory gives the statistic's tail. The fit never goes below it.
+    enough : int
+        After this many draws, a power of 2, the count or the fit is taken as it stands.
     """
     reach = observed - _TIE_TOLERANCE * max(1, abs(observed)) if observed < math.inf else observed
     null = draw(_FIRST_DRAWS)
@@ -76,11 +79,11 @@ def sequential_pvalue(
         if len(hits) > expected + 3 * math.sqrt(expected) + 1:
             return counted
 
-        last = len(null) >= _DRAWS_BEFORE_TRUSTING_THE_FIT
+        last = len(null) >= enough
         # Stopping at the first look that passes would let luck pass too often.
         clear = counted * (1 + 2 / math.sqrt(len(hits) + 1)) < level.floor
         if len(hits):
-            hopeless = (len(hits) + 1) / (_DRAWS_BEFORE_TRUSTING_THE_FIT + 1) > level.alpha
+            hopeless = (len(hits) + 1) / (enough + 1) > level.alpha
             if last or hopeless or clear:
                 return counted
         elif counted > level.alpha < (_fitted_tail(observed, null, least_scale, caution=-2) or 0):

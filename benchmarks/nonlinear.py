@@ -1,0 +1,89 @@
+"""The ksg estimator and "auto": speed and accuracy, beside IDTxl, JIDT and ennemi.
+
+python benchmarks/nonlinear.py [large] [medium] [idtxl] [single] [linear]
+"""
+
+import sys
+
+import numpy as np
+import peers
+from timing import in_fresh_process, median_seconds, timed
+
+import tegraph as tg
+
+FIRST_SEED = 5000
+
+
+def logistic(size, seeds, options, max_lag=5):
+    """Mean seconds, precision and recall."""
+    tg.discover(tg.simulate.logistic(2, 300).data, estimator="ksg")  # loads the compiled kernels
+    rows = []
+    for seed in seeds:
+        system = tg.simulate.logistic(*size, max_lag=max_lag, seed=seed)
+        seconds, graph = timed(tg.discover, system.data.values, progress=False, **options)
+        rows.append((seconds, *system.score(graph)))
+    return np.mean(rows, axis=0)
+
+
+def with_defaults(size, n_seeds):
+    scores, memory = in_fresh_process(logistic, size, range(FIRST_SEED, FIRST_SEED + n_seeds), {})
+    print(size, "{:.1f} s, precision {:.3f}, recall {:.3f},".format(*scores), f"{memory:.0f} MB")
+
+
+def beside_idtxl(seed=FIRST_SEED):
+    system = tg.simulate.logistic(5, 1000, max_lag=2, seed=seed)
+    options = {"estimator": "ksg", "max_lag": 2, "history": 2}
+    ours = logistic((5, 1000), [seed] * 3, options, 2)
+    each, links = peers.idtxl(system.data.values.copy(), range(5), estimator="ksg", max_lag=2)
+    print("tegraph: {:.2f} s, precision {:.2f}, recall {:.2f}".format(*ours))
+    print(
+        f"IDTxl: {5 * each:.0f} s ({5 * each / ours[0]:.0f}×), precision and recall",
+        system.score(links),
+    )
+
+
+def single():
+    from ennemi import estimate_mi
+
+    data = tg.simulate.linear_gaussian(100_000, seed=FIRST_SEED).data
+    x, y = data.values.T
+    arrays = x[:-1, None], y[1:, None], y[:-1, None]
+    textbook = {"estimator": "ksg", "max_lag": 1, "history": 1, "adjust": False}
+    calls = {
+        "tegraph": lambda: tg.transfer_entropy(data.values, 0, 1, **textbook).raw,
+        "JIDT": lambda: peers.jidt("ksg", *arrays),
+        "ennemi": lambda: estimate_mi(y[1:], x[:-1], k=4, cond=y[:-1]).item(),
+    }
+    for name, call in calls.items():
+        print(f"{name}: {median_seconds(3, call):.2f} s, {call():.10f} nats")
+
+
+def linear():
+    for size in ((8, 500), (30, 3000), (100, 10_000), (5, 200_000)):
+        seconds, same = np.zeros(2), 0
+        for seed in range(FIRST_SEED, FIRST_SEED + 10):
+            values, reach = (
+                tg.simulate.var(*size, seed=seed).data.values,
+                {"max_lag": 5, "history": 5},
+            )
+            runs = [
+                timed(tg.discover, values, estimator=name, **reach) for name in ("auto", "gaussian")
+            ]
+            seconds += [run[0] for run in runs]
+            same += runs[0][1].edges.equals(runs[1][1].edges)
+        print(
+            size,
+            f"auto takes {seconds[0] / seconds[1]:.1f}× gaussian; {same} of 10 graphs the same",
+        )
+
+
+if __name__ == "__main__":
+    PARTS = {
+        "large": lambda: with_defaults((100, 10_000), 1),
+        "medium": lambda: with_defaults((10, 5000), 10),
+        "idtxl": beside_idtxl,
+        "single": single,
+        "linear": linear,
+    }
+    for part in sys.argv[1:] or PARTS:
+        PARTS[part]()
