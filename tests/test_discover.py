@@ -251,7 +251,7 @@ def test_bad_options_name_the_remedy(options, message):
 
 def test_an_empty_graph_explains_itself(tmp_path):
     x, noise, other = np.random.default_rng(0).normal(size=(3, 400))
-    graph = tg.discover({"x": x, "y": 0.15 * delayed(x) + noise, "other": other}, alpha=0.001)
+    graph = tg.discover({"x": x, "y": 0.1 * delayed(x) + noise, "other": other}, alpha=0.001)
     assert graph.edges.empty
     assert graph.near_misses.loc[0, ["source", "target", "lags"]].tolist() == ["x", "y", (1,)]
     assert "399 usable samples" in repr(graph)

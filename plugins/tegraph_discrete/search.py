@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from tegraph.contracts import NO_TERMS, Level, Query, Search, Terms, sequential_pvalue, sidak
-from tegraph_discrete.crosstab import Block, Crosstab
+from tegraph_discrete.crosstab import Crosstab
 from tegraph_discrete.kernels import evidence
 from tegraph_discrete.scan import Scan
-from tegraph_discrete.stretches import agreement_of_stretches, stretch_labels
+from tegraph_discrete.stretches import agreement_of_stretches, has_memory
 from tegraph_discrete.trend import trend_score
 
 if TYPE_CHECKING:
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 
 # A score is about -log(p), give or take a few. From here on, half of it is a safe bound.
 _OVERWHELMING_SCORE = 40
-_SCORE_OF_MEMORY = 2
 _LEADERS = 6
 _CHEAP_CELLS, _OVERHEAD_IN_ROWS = 2**24, 2000
 
@@ -70,12 +69,11 @@ class DiscreteSearch(Search):
         embedding, coded, given = self.embedding, self.prepared.coded, self.others(terms)
         nuisance = embedding.nuisance.columns[embedding.rows]
         drifting = embedding.nuisance.drifting[embedding.variable(np.r_[self.target, terms])]
-        if not (drifting.any() or embedding.strata(self.target).any()):
-            block = Block.of([stretch_labels(coded.n_samples)])
-            full = self._crosstab(self.target, [*given, *terms])
-            if Scan(full, block, self.prepared.entropies.plain).scores[0] < _SCORE_OF_MEMORY:
-                return 0.0
         symbols = coded.joint(self.target), coded.joint(terms)
+        if not (drifting.any() or embedding.strata(self.target).any()):
+            full = self._crosstab(self.target, [*given, *terms])
+            if not has_memory(full, symbols[0], self.prepared.entropies.plain):
+                return 0.0
         found = agreement_of_stretches(
             self._crosstab(self.target, given),
             *symbols,

@@ -5,17 +5,36 @@ from collections.abc import Callable
 import numpy as np
 
 from tegraph.contracts import running_mean
-from tegraph_discrete.crosstab import Crosstab
+from tegraph_discrete.crosstab import Block, Crosstab
+from tegraph_discrete.scan import Scan
 from tegraph_discrete.symbols import Symbols
 
 _N_STRETCHES = 60
 _SWIFT_SPAN = 8
+_MEMORY_SPANS, _SCORE_OF_MEMORY = (5, 40), 2
 _MOST_CELLS = 2**25
 
 
-def stretch_labels(n_samples: int) -> Symbols:
+def _stretches(n_samples: int) -> Symbols:
     count = max(min(_N_STRETCHES, n_samples // 4), 1)
     return Symbols((np.arange(n_samples) * count // n_samples + 1).astype(np.int32), count)
+
+
+def has_memory(crosstab: Crosstab, target: Symbols, nlogn: np.ndarray) -> bool:
+    """Whether the target's recent surprises foretell the next, or whole stretches differ."""
+    known = crosstab.cells.codes > 0
+    strata, codes = crosstab.strata.codes[known], target.codes[known]
+    surprises = codes - (np.bincount(strata, codes) / np.maximum(np.bincount(strata), 1))[strata]
+    sums = np.cumsum(surprises)
+    for span in _MEMORY_SPANS:
+        products = surprises[span + 1 :] * (sums[span:-1] - sums[: -span - 1])
+        if products.sum() > _SCORE_OF_MEMORY * np.sqrt(products @ products):
+            return True
+    if target.size <= 2:
+        return False
+    return bool(
+        Scan(crosstab, Block.of([_stretches(len(known))]), nlogn).scores[0] > _SCORE_OF_MEMORY
+    )
 
 
 def agreement_of_stretches(
@@ -33,7 +52,7 @@ def agreement_of_stretches(
     One long coincidence fills few stretches, however many samples it has.
     """
     known = np.flatnonzero((crosstab.cells.codes > 0) & (source.codes > 0))
-    stretches, strata = stretch_labels(len(known)), crosstab.strata.codes[known] - 1
+    stretches, strata = _stretches(len(known)), crosstab.strata.codes[known] - 1
     n_strata, n_pairs = crosstab.strata.size, target.size * source.size
     if max(len(known), n_strata * stretches.size) * n_pairs > _MOST_CELLS:
         return None
