@@ -67,19 +67,18 @@ class DiscreteSearch(Search):
     def _by_stretches(self, terms: Terms, level: Level) -> float:
         """0 unless the target changes over time in a way that the terms do not account for."""
         embedding, coded, given = self.embedding, self.prepared.coded, self.others(terms)
-        nuisance = embedding.nuisance.columns[embedding.rows]
         drifting = embedding.nuisance.drifting[embedding.variable(np.r_[self.target, terms])]
-        symbols = coded.joint(self.target), coded.joint(terms)
+        target, source = (coded.symbols(role) for role in (self.target, terms))
         if not (drifting.any() or embedding.strata(self.target).any()):
             full = self._crosstab(self.target, [*given, *terms])
-            if not has_memory(full, symbols[0], self.prepared.entropies.plain):
+            if not has_memory(full, target, self.prepared.entropies.plain):
                 return 0.0
-        found = agreement_of_stretches(
+        nuisance, crosstab = (
+            embedding.nuisance.columns[embedding.rows],
             self._crosstab(self.target, given),
-            *symbols,
-            nuisance,
-            self.rng,
-            drifting=drifting.any(),
+        )
+        found = agreement_of_stretches(
+            crosstab, target, source, nuisance, self.rng, drifting=drifting.any()
         )
         return 0.0 if found is None else sequential_pvalue(*found, level)
 
@@ -146,7 +145,7 @@ class DiscreteSearch(Search):
     def _crosstab(self, target: Terms, given: Terms) -> Crosstab:
         key = frozenset(given)
         if key not in self._crosstabs:
-            if len(self._crosstabs) > 2 * len(self.given):
+            if len(self._crosstabs) > 2 * len(self.given) + 2:
                 del self._crosstabs[next(iter(self._crosstabs))]
             self._crosstabs[key] = self.prepared.coded.crosstab(target, given)
         return self._crosstabs[key]

@@ -6,6 +6,7 @@ import numpy as np
 
 from tegraph.contracts import running_mean
 from tegraph_discrete.crosstab import Block, Crosstab
+from tegraph_discrete.kernels import kernel
 from tegraph_discrete.scan import Scan
 from tegraph_discrete.symbols import Symbols
 
@@ -22,19 +23,34 @@ def _stretches(n_samples: int) -> Symbols:
 
 def has_memory(crosstab: Crosstab, target: Symbols, nlogn: np.ndarray) -> bool:
     """Whether the target's recent surprises foretell the next, or whole stretches differ."""
-    known = crosstab.cells.codes > 0
-    strata, codes = crosstab.strata.codes[known], target.codes[known]
-    surprises = codes - (np.bincount(strata, codes) / np.maximum(np.bincount(strata), 1))[strata]
-    sums = np.cumsum(surprises)
+    if _foretelling(target.codes, crosstab.order, crosstab.stratum_bounds) > _SCORE_OF_MEMORY:
+        return True
+    # Surprises in the order of the codes say all there is to say about two symbols.
+    block = Block.of([_stretches(len(target.codes))]) if target.size > 2 else None
+    return block is not None and bool(Scan(crosstab, block, nlogn).scores[0] > _SCORE_OF_MEMORY)
+
+
+@kernel
+def _foretelling(codes: np.ndarray, order: np.ndarray, bounds: np.ndarray) -> float:
+    """The best normal score of a code's surprise in its stratum, against the sum of those before."""
+    surprises = np.zeros(len(codes))
+    for stratum in range(len(bounds) - 1):
+        rows, mean = order[bounds[stratum] : bounds[stratum + 1]], 0.0
+        for row in rows:
+            mean += codes[row]
+        for row in rows:
+            surprises[row] = codes[row] - mean / len(rows)
+    best = 0.0
     for span in _MEMORY_SPANS:
-        products = surprises[span + 1 :] * (sums[span:-1] - sums[: -span - 1])
-        if products.sum() > _SCORE_OF_MEMORY * np.sqrt(products @ products):
-            return True
-    if target.size <= 2:
-        return False
-    return bool(
-        Scan(crosstab, Block.of([_stretches(len(known))]), nlogn).scores[0] > _SCORE_OF_MEMORY
-    )
+        recent = total = variance = 0.0
+        for now in range(len(codes)):
+            total, variance = (
+                total + surprises[now] * recent,
+                variance + (surprises[now] * recent) ** 2,
+            )
+            recent += surprises[now] - (surprises[now - span] if now >= span else 0)
+        best = max(best, total / (variance + 1e-9) ** 0.5)
+    return best
 
 
 def agreement_of_stretches(

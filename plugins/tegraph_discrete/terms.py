@@ -51,11 +51,14 @@ class CodedTerms:
             result = combined(result, self.term(term))
         return result
 
+    def symbols(self, terms: Terms) -> Symbols:
+        return self.term(terms[0]) if len(terms) == 1 else self.joint(terms)
+
     def crosstab(self, target: Terms, given: Terms) -> Crosstab:
         classes = None
         if self.embedding.nuisance.names and (strata := self.embedding.strata(target)).any():
             classes = self.labels(strata)
-        return Crosstab(self.joint(target), self.joint(given, classes))
+        return Crosstab(self.symbols(target), self.joint(given, classes))
 
     def block(self, sources: Sequence[Terms] | np.ndarray) -> tuple[Block, np.ndarray]:
         """A block that holds `sources`, and their columns in it."""
@@ -69,10 +72,7 @@ class CodedTerms:
             if sources.shape[1] == 2 and len(sources) >= n_lagged**2 / 8:
                 block, column_of_pair = self._every_pair
                 return block, column_of_pair[tuple(self._every_term[1][sources.T])]
-        symbols = [
-            self.term(terms[0]) if len(terms) == 1 else self.joint(terms) for terms in sources
-        ]
-        return Block.of(symbols), np.arange(len(sources))
+        return Block.of(list(map(self.symbols, sources))), np.arange(len(sources))
 
     def meetings(
         self, query: Query, crosstab: Callable[[Terms, Terms], Crosstab] | None = None

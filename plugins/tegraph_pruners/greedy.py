@@ -8,6 +8,8 @@ import numpy as np
 from tegraph.contracts import InputError, Level, Pruner, Query, Search, Selection, Task
 from tegraph_pruners.pairs import best_pair
 
+_NO_SIGN_OF_A_LINK = 0.4
+
 
 class Greedy(Pruner):
     """Grows each target's set of parents term by term, then removes what became redundant.
@@ -76,7 +78,8 @@ def forward(
         best = int(candidates[search.scores(candidates).argmax()])
         pvalue = search.screen([best], level, family)
         if pvalue > level.alpha:
-            if (proxy := _displaced(search, best, list(added), family, level)) is None:
+            rivals = list(added) if pvalue < _NO_SIGN_OF_A_LINK else []
+            if (proxy := _displaced(search, best, rivals, family, level)) is None:
                 search.misses[best] = pvalue
                 break
             search.drop(proxy)

@@ -130,13 +130,11 @@ class Embedding:
 
     def strata(self, target: Terms) -> np.ndarray:
         """For each row of the series, a class from 0 within which the nuisance spares `target`."""
-        key = tuple(map(int, target))
+        key = tuple(map(int, target)) if self.nuisance.names else ()
         if key not in self._strata:
             strata = np.zeros(len(self.series), dtype=np.int32)
-            past = self.terms(
-                self.variable(np.array(key)), self.lags[1:2] if 1 in self.lags else []
-            )
-            if self.nuisance.names and len(rows := self.complete_rows(target, past)):
+            past = self.terms(self.variable(np.array(key)), [1] if 1 in self.lags else [])
+            if key and len(rows := self.complete_rows(target, past)):
                 strata[rows] = self.nuisance.strata(
                     self.sample(target, rows), self.sample(past, rows), rows
                 )
