@@ -123,3 +123,16 @@ def test_what_is_missing_gets_one_sentence(setup, remedy, tmp_path):
     run = subprocess.run([*command, *arguments], capture_output=True, text=True)
     assert (run.returncode, run.stderr.count("\n")) == (2, 1)
     assert remedy in run.stderr
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        "tg.estimator('jidt-ksg').start(); np.linalg.inv(np.eye(300))",
+        "import jpype; jpype.startJVM()",  # as an IDTxl script does
+    ],
+)
+def test_large_matrices_survive_a_running_jvm(start):
+    work = "tg.connectivity(tg.simulate.null('evoked', 150, 3000).data, estimator='gaussian')"
+    code = f"import numpy as np, tegraph as tg; {start}; {work}"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

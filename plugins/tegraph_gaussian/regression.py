@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tegraph.contracts import inverse_lower
+
 # Columns have unit variance. The ridge keeps duplicates and constants from breaking a
 # factorisation, and a variance below the floor is nothing but that ridge and rounding.
 RIDGE = 1e-12
@@ -40,7 +42,7 @@ class Conditioning:
 
     def __init__(self, moments: np.ndarray) -> None:
         factor = np.linalg.cholesky(moments)
-        self.whitener = np.linalg.inv(factor)
+        self.whitener = inverse_lower(factor)
         self.rank = int(np.count_nonzero(factor.diagonal() > FLOOR**0.5))
 
     @cached_property
@@ -104,7 +106,7 @@ def _quadratic_form(
     if matrix.shape[1] == 1:
         values = matrix[:, 0]
     elif matrix.max() < 1 / _CLEAR and (factor := _clear_factor(matrix)) is not None:
-        values, vectors = np.ones(matrix.shape[:2]), np.linalg.solve(factor, vectors)
+        values, vectors = np.ones(matrix.shape[:2]), inverse_lower(factor) @ vectors
     else:
         values, axes = np.linalg.eigh(matrix)
         vectors = axes.swapaxes(1, 2) @ vectors

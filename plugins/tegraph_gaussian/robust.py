@@ -30,7 +30,10 @@ class Inflation:
         places = model.places(model.moments.positions(source))
         # Rows of the inverse give what the other terms leave of each of the source's columns.
         precision = self._inverse[places[:, None], places]
-        left = _orthonormal(np.linalg.solve(precision, self._inverse[places]) @ self._given)
+        spread = (
+            1 / precision if len(places) == 1 else np.linalg.pinv(precision, 1e-15, hermitian=True)
+        )
+        left = _orthonormal(spread @ self._inverse[places] @ self._given)
         errors = _orthonormal(self._errors + (self._target @ left.T) @ left)
         dof = model.regression.dof + len(left)
         pvalue = self._inflated(left, errors, dof)

@@ -65,7 +65,8 @@ def _start(jar: str | None) -> None:
         jpype.addClassPath(path)
         if not jpype.isJVMStarted():
             try:
-                jpype.startJVM(interrupt=False)  # so that Ctrl-C goes to Python
+                # Java cuts the main thread's stack to this size, and by default too small for BLAS.
+                jpype.startJVM("-Xss16m", interrupt=False)
             except (jpype.JVMNotFoundException, jpype.JVMNotSupportedException, OSError):
                 raise PluginError(f"JIDT needs Java, and none was found; {_INSTALL_JAVA}") from None
 

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from tegraph.contracts import inverse_lower
+
 _TRIAL_STEPS, _MOST_STEPS = 6, 60
 _MOST_SAMPLES = 4000
 
@@ -24,7 +26,9 @@ def ridge_functions(
         slopes = _derivatives(seen, inner, outer[:n_units])
         curvature, descent = slopes.T @ slopes, slopes.T @ errors
         for _ in range(8):
-            step = np.linalg.solve(curvature + damping * np.eye(len(descent)), descent)
+            ridge = (damping + 1e-12 * curvature.trace()) * np.eye(len(descent))
+            whitener = inverse_lower(np.linalg.cholesky(curvature + ridge))
+            step = whitener.T @ (whitener @ descent)
             tried = inner + step[len(outer) :].reshape(inner.shape), outer + step[: len(outer)]
             left = wanted - _outputs(seen, tried[0]) @ tried[1]
             if left @ left < costs[-1]:

@@ -11,7 +11,7 @@ from tegraph.adjusting.survey import FALSE_ALARMS, Survey, products
 
 _FEWEST_ROWS = 40
 _MOST_TRIALS = 8
-_MOST_LINES = 8
+_MOST_LINES, _MOST_SLOW_CYCLES = 8, 16
 _N_HARMONICS = 3
 _BAND, _SIDE, _N_PEAKS = 64, 16, 8
 _SHORT, _PROMISING = 800, 0.3
@@ -37,7 +37,7 @@ def _in_trial(survey: Survey, rows: slice) -> Iterator[tuple[str, np.ndarray]]:
     time = steps / steps[-1]
     level = [np.ones((len(steps), 1))] * (len(survey.starts) > 1)
     # Fitted curves see the future too, which biases a test by their number over √n.
-    n_slow = max(int(len(steps) ** 0.5 / 4), 2)
+    n_slow = int(np.clip(len(steps) ** 0.5 / 4, 2, _MOST_SLOW_CYCLES))
 
     def look() -> _Spectrum:
         return _Spectrum(survey.left[rows], steps, survey.persistence(), n_slow)

@@ -7,7 +7,7 @@ from tegraph.adjusting.survey import FALSE_ALARMS, Survey, products, unit
 from tegraph.contracts import TimeSeries, running_mean, standardised
 
 _BLOCK = 8
-_FEWEST_BLOCKS = 8
+_FEWEST_BLOCKS, _LEAST_SHARE = 8, 0.03
 _SPANS = (3, 6, 12, 25, 50)
 _FEWEST_TAXA, _TAXA_THAT_DILUTE_ONE = 5, 20
 _FEWEST_READS = 50
@@ -30,8 +30,9 @@ def volatility(survey: Survey) -> np.ndarray | None:
     )
     blocks = unit(sizes[: n_blocks * _BLOCK].reshape(n_blocks, _BLOCK, -1).sum(axis=1))
     totals = blocks.sum(axis=1)
-    across = totals[1:] @ totals[:-1] - products(blocks[1:], blocks[:-1]).sum()
-    if across <= -ndtri(FALSE_ALARMS / 10) * (totals @ totals) / n_blocks**0.5:
+    # Ordinary links tie the sizes of neighbouring blocks together, so one is skipped.
+    across = totals[2:] @ totals[:-2] - products(blocks[2:], blocks[:-2]).sum()
+    if across <= max(-ndtri(FALSE_ALARMS) / n_blocks**0.5, _LEAST_SHARE) * (totals @ totals):
         return None
     pooled = np.abs(surprises[:, sizes.any(axis=0)]).mean(axis=1, keepdims=True)
     pooled[survey.age == 0] = pooled.mean()

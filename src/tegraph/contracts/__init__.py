@@ -1,5 +1,6 @@
 """All that a plugin may import from the engine, besides `tegraph.hooks`."""
 
+from tegraph.contracts.algebra import inverse_lower
 from tegraph.contracts.binning import binning, binning_note
 from tegraph.contracts.columns import midranks, running_mean, standardised
 from tegraph.contracts.embedding import NO_TERMS, Embedding, Terms
@@ -41,6 +42,7 @@ __all__ = [
     "check_choice",
     "check_whole",
     "column_kinds",
+    "inverse_lower",
     "listing",
     "midranks",
     "running_mean",

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import fdtrc
 
+from tegraph.contracts.algebra import inverse_lower
 from tegraph.contracts.columns import midranks, standardised
 
 _MOST_INDICES = 2
@@ -47,12 +48,12 @@ class Nuisance:
         n_given = given.shape[1]
         design = standardised(np.hstack([given, columns]))
         gram = design.T @ design + 1e-9 * len(rows) * np.eye(design.shape[1])
-        factor = np.linalg.cholesky(gram)
+        whitener = inverse_lower(np.linalg.cholesky(gram))
         dof = max(len(rows) - len(gram) - 1, 1)
 
         def fit(wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            shares = np.linalg.solve(factor, design.T @ wanted)
-            slopes = np.linalg.solve(factor.T, shares)
+            shares = whitener @ (design.T @ wanted)
+            slopes = whitener.T @ shares
             left = wanted - design @ slopes
             ratios = (shares[n_given:] ** 2).mean(axis=0) * dof / ((left**2).sum(axis=0) + 1e-9)
             level = _CHANCE_OF_A_NEEDLESS_INDEX / len(ratios)

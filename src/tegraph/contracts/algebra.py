@@ -1,0 +1,24 @@
+"""Linear algebra that NumPy lacks."""
+
+import numpy as np
+
+_LARGEST_BLOCK = 64
+
+
+def inverse_lower(factor: np.ndarray) -> np.ndarray:
+    """The inverse of a lower triangular matrix, or of each in a stack.
+
+    Use it in place of `numpy.linalg.inv` and `solve`. On a large matrix those overflow the stack
+    that a running Java machine leaves to the main thread, and the process dies.
+
+    >>> factor = np.tril(np.ones((150, 150)))
+    >>> np.allclose(inverse_lower(factor) @ factor, np.eye(150))
+    True
+    """
+    if factor.shape[-1] <= _LARGEST_BLOCK:
+        return np.linalg.inv(factor)
+    half, inverse = factor.shape[-1] // 2, np.zeros_like(factor)
+    inverse[..., :half, :half] = first = inverse_lower(factor[..., :half, :half])
+    inverse[..., half:, half:] = last = inverse_lower(factor[..., half:, half:])
+    inverse[..., half:, :half] = -last @ factor[..., half:, :half] @ first
+    return inverse
