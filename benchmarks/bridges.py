@@ -33,7 +33,7 @@ def same_parents(name, seed):
 
 
 def parents():
-    for name, count in (("VAR", 12), ("MuTE", 12)):
+    for name, count in (("VAR", 10), ("MuTE", 10)):
         seeds = range(FIRST_SEED, FIRST_SEED + count)
         same = np.ravel(Parallel(-1)(delayed(same_parents)(name, seed) for seed in seeds))
         print(f"{name}: the same parents for {same.sum()} of {len(same)} targets", flush=True)

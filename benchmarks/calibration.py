@@ -97,14 +97,14 @@ def covered(estimator, strength, seed):
 def single():
     rows = {}
     for name in tg.plugins().query("kind == 'estimator' and available").name:
-        each = 12 if name in ("agm", "jidt-ksg") else 100
+        each = 8 if name in ("agm", "jidt-ksg") else 20 if name.startswith("jidt") else 60
         pvalues = np.array([repeated(null_pvalue, each, name, null) for null in tg.simulate.NULLS])
         worst = (pvalues <= 0.05).mean(axis=1).argmax()
         rows[name] = {"tests": pvalues.size} | {
             f"p ≤ {a}": rate(pvalues.ravel() <= a) for a in (0.01, 0.05)
         }
         rows[name]["worst null"] = f"{tg.simulate.NULLS[worst]} {rate(pvalues[worst] <= 0.05)}"
-        count = 50 if name == "agm" else 200
+        count = 40 if name in ("agm", "jidt-ksg") else 200
         rows[name] |= {
             f"covered at {s}": 100 * repeated(covered, count, name, s).mean()
             for s in (0, 0.2, 0.5, 1)

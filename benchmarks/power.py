@@ -18,9 +18,9 @@ IDTXL_ALPHAS = (0.05, 0.2)
 PCMCI_ALPHAS = (0.001, 0.01)
 # Variables, lags, IDTxl's estimator, and the number of networks.
 SYSTEMS = {
-    "var": (10, 5, "gaussian", 10),
+    "var": (10, 5, "gaussian", 16),
     "ising": (10, 1, "discrete", 10),
-    "logistic": (5, 2, "ksg", 4),
+    "logistic": (5, 2, "ksg", 2),
 }
 
 

@@ -7,7 +7,9 @@ from tegraph.adjusting.survey import FALSE_ALARMS, Survey, products, unit
 from tegraph.contracts import TimeSeries, running_mean, standardised
 
 _BLOCK = 8
-_FEWEST_BLOCKS, _LEAST_SHARE = 8, 0.03
+_FEWEST_BLOCKS, _LEAST_SHARE = 8, 0.1
+# Low, since a volatility that is missed draws links, and a needless one costs a single column.
+_SCORE_OF_VOLATILITY = 2.5
 _SPANS = (3, 6, 12, 25, 50)
 _FEWEST_TAXA, _TAXA_THAT_DILUTE_ONE = 5, 20
 _FEWEST_READS = 50
@@ -29,10 +31,14 @@ def volatility(survey: Survey) -> np.ndarray | None:
         * (survey.age > 0)[:, None]
     )
     blocks = unit(sizes[: n_blocks * _BLOCK].reshape(n_blocks, _BLOCK, -1).sum(axis=1))
-    totals = blocks.sum(axis=1)
+    totals, n_live = blocks.sum(axis=1), np.count_nonzero(blocks.any(axis=0))
     # Ordinary links tie the sizes of neighbouring blocks together, so one is skipped.
-    across = totals[2:] @ totals[:-2] - products(blocks[2:], blocks[:-2]).sum()
-    if across <= max(-ndtri(FALSE_ALARMS) / n_blocks**0.5, _LEAST_SHARE) * (totals @ totals):
+    later, earlier = blocks[4:], blocks[2:-2] + blocks[1:-3] + blocks[:-4]
+    across = later.sum(axis=1) @ earlier.sum(axis=1) - products(later, earlier).sum()
+    # Columns whose sizes agree within a step count as fewer.
+    together = max(float(sizes.sum(axis=1).var()), n_live)
+    by_chance = (3 * n_blocks * (together**2 - n_live)) ** 0.5
+    if across <= max(_SCORE_OF_VOLATILITY * by_chance, _LEAST_SHARE * (totals @ totals)):
         return None
     pooled = np.abs(surprises[:, sizes.any(axis=0)]).mean(axis=1, keepdims=True)
     pooled[survey.age == 0] = pooled.mean()
