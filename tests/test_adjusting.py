@@ -103,6 +103,13 @@ def test_drifting_depth_draws_no_links_and_hides_none():
     assert "sequencing depth" in tg.transfer_entropy(sequenced(0), 2, 3).settings["adjusted_for"]
 
 
+@ignore_warnings
+def test_depth_is_found_where_repeated_days_were_averaged():
+    days = np.r_[0, np.arange(399)]
+    result = tg.transfer_entropy(tg.TimeSeries(sequenced(0), time=days), 2, 3)
+    assert "sequencing depth" in result.settings["adjusted_for"]
+
+
 def test_a_driver_of_every_taxon_is_not_taken_for_depth():
     rng = np.random.default_rng(0)
     hub = rng.normal(size=(500, 1))

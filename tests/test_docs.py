@@ -15,6 +15,7 @@ PAGES = [
 
 
 @ignore_warnings
+@pytest.mark.filterwarnings("ignore:::idtxl")
 @pytest.mark.parametrize("page", sorted(PAGES), ids=lambda page: page.name)
 def test_the_code_in_the_docs_runs(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)

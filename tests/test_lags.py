@@ -94,6 +94,8 @@ def test_a_mask_may_be_by_trial_by_step_or_by_time():
     frame = pd.DataFrame(pair(300), index=pd.date_range("2020", periods=300))[::-1]
     late = tg.transfer_entropy(frame, "x", "y", mask=pd.Series(frame.index.month > 8, frame.index))
     assert late.local.index.min() == pd.Timestamp("2020-09-01")
+    with pytest.raises(tg.InputError, match="no longer lines up"):
+        tg.discover(frame, mask=frame.index.month > 8)
 
 
 @pytest.mark.parametrize("estimator", BUNDLED)

@@ -52,7 +52,8 @@ def sequencing_depth(series: TimeSeries) -> np.ndarray | None:
     if len(series.column_names) < _FEWEST_TAXA:
         return None
     head = series.values[:64]
-    counted = ~((head < 0) | (head % 1 > 0)).any(axis=0)
+    # Rows that shared a time were averaged, so a few counts may not be whole.
+    counted = ~(head < 0).any(axis=0) & ((head % 1 > 0).mean(axis=0) < 0.25)
     counted[list(series.labels)] = False
     if counted.mean() < 0.8 or np.median(np.nansum(head[:, counted], axis=1)) < _FEWEST_READS:
         return None

@@ -17,11 +17,11 @@ from tegraph.analyses.correction import CORRECTIONS, link_qvalues
 from tegraph.analyses.lags import Lags, Reach
 from tegraph.analyses.near_misses import explain_empty
 from tegraph.analyses.network import Pruned, as_pruners, link_terms, prune_network
+from tegraph.analyses.rows import series_for
 from tegraph.analyses.scheduling import Progress
 from tegraph.contracts import Pruner, Query
 from tegraph.errors import InputError, check_choice
 from tegraph.graph import CausalGraph, edge_table
-from tegraph.series.timeseries import as_series
 
 DEFAULT_ALPHA = 0.05
 
@@ -85,7 +85,7 @@ def discover(
     >>> discover(simulate.isxr(500).data).parents("X")
     ['I', 'S']
     """
-    series, pruners = as_series(data), as_pruners(pruner)
+    series, pruners = series_for(data, mask, surrogates), as_pruners(pruner)
     _check_thresholds(alpha, correction, min_te)
     allowed = as_pairs(series, "allowed", allowed)
     forbidden = as_pairs(series, "forbidden", forbidden)

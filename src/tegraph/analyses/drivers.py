@@ -11,11 +11,12 @@ from tegraph.analyses.choice import EstimatorChoice, looks_back
 from tegraph.analyses.discovery import discover
 from tegraph.analyses.lags import Lags, Reach, left_open
 from tegraph.analyses.neighbours import Neighbours
+from tegraph.analyses.rows import series_for
 from tegraph.analyses.selection import honest_shares
 from tegraph.contracts import TimeSeries
 from tegraph.errors import InputError, listing
 from tegraph.graph import CausalGraph
-from tegraph.series.timeseries import as_series, name_index
+from tegraph.series.timeseries import name_index
 
 _COLUMNS = [
     *("out_te", "in_te", "out_te_raw", "in_te_raw"),
@@ -75,7 +76,7 @@ def key_drivers(
     >>> key_drivers(simulate.isxr(1000).data, unit="bits").out_te.round(1).head(2).to_dict()
     {'I': 2.0, 'S': 1.0}
     """
-    series = as_series(data)
+    series = series_for(data, mask, surrogates)
     shared: dict[str, Any] = {"estimator": estimator, "max_lag": max_lag, "lags": lags}
     shared |= {"history": history, "adjust": adjust, "unit": unit, "seed": seed}
     shared |= {"mask": mask, "surrogates": surrogates}

@@ -11,10 +11,11 @@ from tegraph.analyses.choice import EstimatorChoice
 from tegraph.analyses.discovery import DEFAULT_ALPHA
 from tegraph.analyses.lags import Lags, Reach
 from tegraph.analyses.network import Pruned, as_pruners, link_terms, prune_network
+from tegraph.analyses.rows import series_for
 from tegraph.analyses.scheduling import Progress
 from tegraph.contracts import Query
 from tegraph.errors import listing, warn
-from tegraph.series.timeseries import as_series, name_index
+from tegraph.series.timeseries import name_index
 
 
 def connectivity(
@@ -66,7 +67,7 @@ def connectivity(
     >>> connectivity(simulate.sr(1000).data, unit="bits").round(1).to_numpy().tolist()
     [[0.0, 1.0], [0.0, 0.0]]
     """
-    series, pruners = as_series(data), as_pruners(pruner)
+    series, pruners = series_for(data, mask, surrogates), as_pruners(pruner)
     options = Options(estimator, max_lag, lags, history, adjust, unit, seed, mask, surrogates)
     analysis = Analysis(series, options, progress)
     varying, terms = analysis.varying(), analysis.embedding.terms

@@ -11,12 +11,11 @@ from tegraph.adjusting.survey import Survey
 from tegraph.analyses.analysis import Options
 from tegraph.analyses.choice import EstimatorChoice
 from tegraph.analyses.lags import Lags, Reach
-from tegraph.analyses.rows import as_mask
+from tegraph.analyses.rows import as_mask, series_for
 from tegraph.analyses.scheduling import Progress, reporting
 from tegraph.analyses.transfer import Transfer, TransferEntropy
 from tegraph.contracts import Embedding, sidak
 from tegraph.errors import InputError, TegraphWarning, check_whole
-from tegraph.series.timeseries import as_series
 
 _MEASURES = ["value", "raw", "pvalue", "low", "high", "n_samples"]
 
@@ -54,7 +53,7 @@ def delay_profile(
     >>> delay_profile({"x": x, "y": np.roll(x, 7) + noise}, "x", "y").value.idxmax().item()
     7
     """
-    series = as_series(data)
+    series = series_for(data, mask, surrogates)
     if lags is None and max_lag == "auto":
         pair = series.select(
             [series.names[at] for role in (source, target) for at in series.indices(role)]
@@ -118,7 +117,7 @@ def time_resolved(
     >>> (time_resolved({"x": x, "y": y}, "x", "y", window=500, step=500).pvalue < 0.01).tolist()
     [False, True]
     """
-    series, window = as_series(data), check_whole("window", window, 1)
+    series, window = series_for(data, mask, surrogates), check_whole("window", window, 1)
     step = max(window // 2, 1) if step is None else check_whole("step", step, 1)
     if window > (length := int(series.step.max()) + 1):
         raise InputError(f"window is {window} steps, and the longest trial has {length}; lower it")

@@ -7,6 +7,24 @@ import pandas as pd
 
 from tegraph.contracts import Surrogates, TimeSeries
 from tegraph.errors import InputError
+from tegraph.series.timeseries import as_series
+
+
+def series_for(data: Any, mask: Any, surrogates: Any) -> TimeSeries:
+    """The data as a series, if what was said of their rows by position still holds for it."""
+    series = as_series(data)
+    for option, values in (("mask", mask), ("surrogates", surrogates)):
+        by_time = isinstance(values, pd.Series) and not isinstance(values.index, pd.RangeIndex)
+        if (
+            series is not data
+            and series.moved
+            and not (values is None or callable(values) or by_time)
+        ):
+            raise InputError(
+                f"the rows had to be sorted or merged, so {option} no longer lines up with them; "
+                "give it as a Series indexed by time"
+            )
+    return series
 
 
 def as_mask(series: TimeSeries, mask: Any) -> np.ndarray | None:

@@ -12,11 +12,11 @@ import pandas as pd
 from tegraph.analyses.analysis import Options
 from tegraph.analyses.discovery import discover
 from tegraph.analyses.drivers import key_drivers
-from tegraph.analyses.rows import as_mask
+from tegraph.analyses.rows import as_mask, series_for
 from tegraph.analyses.scheduling import Progress, reporting
 from tegraph.errors import InputError, TegraphWarning, check_whole
 from tegraph.graph import CausalGraph
-from tegraph.series.timeseries import TimeSeries, as_series, name_index
+from tegraph.series.timeseries import TimeSeries, name_index
 
 _N_BLOCKS = 24
 
@@ -74,7 +74,7 @@ def stability(
     check_whole("top", top, 1)
     if not isinstance(share, Real) or not 0 < float(share) < 1:
         raise InputError(f"share must lie between 0 and 1, not {share!r}")
-    series = as_series(data)
+    series = series_for(data, options.get("mask"), options.get("surrogates"))
 
     def run(options: dict[str, Any], intervals: bool) -> tuple[CausalGraph, pd.DataFrame]:
         graph = discover(series, **options, progress=False)

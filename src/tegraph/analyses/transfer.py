@@ -14,9 +14,10 @@ from tegraph.analyses.analysis import Analysis, Options, fullest_model, overload
 from tegraph.analyses.choice import EstimatorChoice
 from tegraph.analyses.intervals import Uncertain
 from tegraph.analyses.lags import Lags, Reach
+from tegraph.analyses.rows import series_for
 from tegraph.contracts import Level, Prepared, Query, Terms, sidak
 from tegraph.errors import InputError, TooFewSamples, listing, warn
-from tegraph.series.timeseries import TimeSeries, as_series
+from tegraph.series.timeseries import TimeSeries
 
 _PVALUE_RANGE = Level(alpha=1, floor=1e-4)
 
@@ -163,7 +164,7 @@ def transfer_entropy(
     (1.0, True)
     """
     options = Options(estimator, max_lag, lags, history, adjust, unit, seed, mask, surrogates)
-    transfer = Transfer(as_series(data), source, target, given, options)
+    transfer = Transfer(series_for(data, mask, surrogates), source, target, given, options)
     transfer.review(transfer.analysis.lags)
     return transfer.measure(transfer.analysis.lags)
 

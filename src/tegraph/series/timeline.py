@@ -23,15 +23,16 @@ class Timeline:
     age: np.ndarray
     step: np.ndarray
     notes: list[str]
+    moved: bool  # whether rows were sorted or merged
 
 
 def untimed(values: np.ndarray, trial: np.ndarray) -> Timeline:
     """Take the rows of each trial as consecutive steps."""
-    if (np.diff(trial) < 0).any():
+    if moved := bool((np.diff(trial) < 0).any()):
         order = np.argsort(trial, kind="stable")
         values, trial = values[order], trial[order]
     age = _ages(np.diff(trial) == 0)
-    return Timeline(values, trial, pd.Index(age, name="time"), age, age, [])
+    return Timeline(values, trial, pd.Index(age, name="time"), age, age, [], moved)
 
 
 def timed(
@@ -64,7 +65,8 @@ def timed(
             f"The time step is {shown}, with {n_gaps} gap{'s' * (n_gaps > 1)} that no lag "
             f"spans: {follows.sum()} of the {len(time)} rows follow the one before."
         )
-    return Timeline(values, trial, time, _ages(follows), _steps(clock, within, step), notes)
+    moved = bool((np.diff(order) < 0).any() or not first.all())
+    return Timeline(values, trial, time, _ages(follows), _steps(clock, within, step), notes, moved)
 
 
 def _steps(clock: np.ndarray, within: np.ndarray, step: float) -> np.ndarray:

@@ -49,6 +49,8 @@ class TimeSeries:
         Each row's trial, its time, its place in the trial, and how many rows precede it unbroken.
     notes : tuple of str
         What was done to the rows.
+    moved : bool
+        Whether they were sorted or merged.
 
     Examples
     --------
@@ -86,7 +88,7 @@ class TimeSeries:
             rows = timeline.timed(cells, table.trial, table.time, repeats, self.labels)
         self.trial, self.time, self.step, self.age = rows.trial, rows.time, rows.step, rows.age
         self._set_columns(rows.values, plain_names(table.frame.columns.tolist()), table.groups)
-        self.notes = tuple(rows.notes)
+        self.notes, self.moved = tuple(rows.notes), rows.moved
         if self.notes:
             warn(" ".join(self.notes))
 
