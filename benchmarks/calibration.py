@@ -94,9 +94,9 @@ def covered(estimator, strength, seed):
     return low - 1e-12 <= truth <= high
 
 
-def single():
+def single(*names):
     rows = {}
-    for name in tg.plugins().query("kind == 'estimator' and available").name:
+    for name in names or tg.plugins().query("kind == 'estimator' and available").name:
         each = 8 if name in ("agm", "jidt-ksg") else 20 if name.startswith("jidt") else 60
         pvalues = np.array([repeated(null_pvalue, each, name, null) for null in tg.simulate.NULLS])
         worst = (pvalues <= 0.05).mean(axis=1).argmax()

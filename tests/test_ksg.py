@@ -103,7 +103,7 @@ def test_a_fine_pattern_is_found():
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [({"k": 0}, "k must be"), ({"theiler": -1}, "theiler must be"), ({"k": 50}, "needs 51")],
+    [({"k": 0}, "k must be"), ({"theiler": -1}, "theiler must be"), ({"k": 50}, "needs 52")],
 )
 def test_bad_options_name_the_remedy(options, message):
     with pytest.raises(tg.InputError, match=message):

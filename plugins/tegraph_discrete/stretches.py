@@ -32,7 +32,7 @@ def has_memory(crosstab: Crosstab, target: Symbols, nlogn: np.ndarray) -> bool:
 
 @kernel
 def _foretelling(codes: np.ndarray, order: np.ndarray, bounds: np.ndarray) -> float:
-    """The best normal score of a code's surprise in its stratum, against the sum of those before."""
+    """The best normal score of a code's surprise in its stratum against those just before."""
     surprises = np.zeros(len(codes))
     for stratum in range(len(bounds) - 1):
         rows, mean = order[bounds[stratum] : bounds[stratum + 1]], 0.0

@@ -8,7 +8,14 @@ from typing import Any
 import jpype
 import numpy as np
 
-from tegraph.contracts import Embedding, Prepared, check_whole, standardised, warn
+from tegraph.contracts import (
+    Embedding,
+    Prepared,
+    PreparedNeighbours,
+    check_whole,
+    standardised,
+    warn,
+)
 from tegraph_jidt.jvm import JidtEstimator
 
 _LIMIT_OF_PRECISION = 11.5  # nats, at a residual variance of 1e-10
@@ -113,10 +120,8 @@ class JidtKSG(_Continuous):
         check_whole("theiler", self.theiler, 0)
 
     def prepare(self, embedding: Embedding) -> Prepared:
-        prepared = super().prepare(embedding)
-        prepared.least_samples = self.k + 2 * self.theiler + 2
-        prepared.samples_per_column = 25
-        return prepared
+        self.start()
+        return PreparedNeighbours(self, embedding)
 
     def _setup(self) -> tuple[str, dict[str, object]]:
         properties = {"k": self.k, "DYN_CORR_EXCL": self.theiler, "NOISE_LEVEL_TO_ADD": 0}

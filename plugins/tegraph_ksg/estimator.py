@@ -13,6 +13,7 @@ from tegraph.contracts import (
     Estimator,
     InputError,
     Prepared,
+    PreparedNeighbours,
     Query,
     Search,
     Terms,
@@ -23,9 +24,6 @@ from tegraph_ksg.information import local_information
 from tegraph_ksg.search import KSGSearch
 
 _FEW_SHUFFLES = 24
-_WIDER = 4
-# Neighbours in different blocks of time share their luck, which blocks alone do not show.
-_SHARED_NEIGHBOURS = 1.35
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,18 +52,13 @@ class KSG(Estimator):
         check_whole("k", self.k, 1)
         check_whole("theiler", self.theiler, 0)
 
-    @property
-    def fewest_samples(self) -> int:
-        return self.k + 2 * self.theiler + 1
-
     def cmi(self, source: np.ndarray, target: np.ndarray, given: np.ndarray) -> float:
         return float(self.local(source, target, given).mean())
 
     def local(self, source: np.ndarray, target: np.ndarray, given: np.ndarray) -> np.ndarray:
-        if len(source) < self.fewest_samples:
+        if len(source) < (needed := self.k + 2 * self.theiler + 1):
             raise InputError(
-                f"the ksg estimator needs {self.fewest_samples} samples, not {len(source)}; "
-                "lower k or theiler"
+                f"the ksg estimator needs {needed} samples, not {len(source)}; lower k or theiler"
             )
         times = np.arange(len(source))
         return local_information(source, target, given, self.k, times, self.theiler)
@@ -89,13 +82,13 @@ class KSG(Estimator):
         return PreparedKSG(self, embedding)
 
 
-class PreparedKSG(Prepared):
+class PreparedKSG(PreparedNeighbours):
     estimator: KSG
     keeps_to_blocks = True
 
     def __init__(self, estimator: KSG, embedding: Embedding) -> None:
         super().__init__(estimator, embedding)
-        series, self.least_samples = embedding.series, estimator.fewest_samples
+        series = embedding.series
         #: Steps, with trials and the two sides of a gap set further apart than any window.
         self.times = np.arange(len(series)) + len(series) * np.cumsum(series.age == 0)
         self.widths = np.array([len(columns) for columns in embedding.numeric[1]])
@@ -118,34 +111,10 @@ class PreparedKSG(Prepared):
     def search(self, target: Terms, given: Terms, rng: np.random.Generator) -> Search:
         return KSGSearch(self, target, given, rng)
 
-    def load(self, target: Terms, given: Terms) -> float:
-        """At 1, the ball that holds k neighbours spans half of each column, or one label."""
-        series, variables = self.embedding.series, map(self.embedding.variable, [*target, *given])
-        columns = (column for variable in variables for column in series.columns[variable])
-        n_cells = math.prod(
-            max(2.0, 1.0 * len(series.labels.get(column, ()))) for column in columns
-        )
-        n_samples = len(self.embedding.complete_rows(target, given))
-        return self.estimator.k * n_cells / max(n_samples, 1)
-
     def local(self, source: Terms, target: Terms, given: Terms) -> np.ndarray:
-        return self._local(self.estimator.k, source, target, given)
-
-    def standard_error(self, source: Terms, target: Terms, given: Terms) -> tuple[float, int]:
-        """It also covers the bias, which grows with the ball and so shows at larger k."""
-        roles, k = (source, target, given), self.estimator.k
-        error, dof = super().standard_error(*roles)
-        spare = len(self.embedding.complete_rows(*roles)) - self.estimator.fewest_samples
-        wider = min(_WIDER * k, k + spare)
-        change = self._local(wider, *roles).mean() - self.local(*roles).mean()
-        width = sum(self.widths[self.embedding.variable(term)] for role in roles for term in role)
-        growth = _WIDER ** (2 / width) - 1
-        return math.hypot(_SHARED_NEIGHBOURS * error, 0.75 * change / growth), dof
-
-    def _local(self, k: int, source: Terms, target: Terms, given: Terms) -> np.ndarray:
-        rows = self.embedding.complete_rows(source, target, given)
+        rows, estimator = self.embedding.complete_rows(source, target, given), self.estimator
         arrays = self.embedding.arrays(source, target, given, rows)
-        return local_information(*arrays, k, self.times[rows], self.estimator.theiler)
+        return local_information(*arrays, estimator.k, self.times[rows], estimator.theiler)
 
     def filled(self, terms: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """`Embedding.sample` for screening: standardised, with gaps filled at random."""

@@ -31,7 +31,7 @@ def volatility(survey: Survey) -> np.ndarray | None:
         * (survey.age > 0)[:, None]
     )
     blocks = unit(sizes[: n_blocks * _BLOCK].reshape(n_blocks, _BLOCK, -1).sum(axis=1))
-    totals, n_live = blocks.sum(axis=1), np.count_nonzero(blocks.any(axis=0))
+    totals, n_live = blocks.sum(axis=1), int(blocks.any(axis=0).sum())
     # Ordinary links tie the sizes of neighbouring blocks together, so one is skipped.
     later, earlier = blocks[4:], blocks[2:-2] + blocks[1:-3] + blocks[:-4]
     across = later.sum(axis=1) @ earlier.sum(axis=1) - products(later, earlier).sum()

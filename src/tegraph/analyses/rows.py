@@ -15,11 +15,8 @@ def series_for(data: Any, mask: Any, surrogates: Any) -> TimeSeries:
     series = as_series(data)
     for option, values in (("mask", mask), ("surrogates", surrogates)):
         by_time = isinstance(values, pd.Series) and not isinstance(values.index, pd.RangeIndex)
-        if (
-            series is not data
-            and series.moved
-            and not (values is None or callable(values) or by_time)
-        ):
+        by_position = not (values is None or callable(values) or by_time)
+        if by_position and series is not data and series.moved:
             raise InputError(
                 f"the rows had to be sorted or merged, so {option} no longer lines up with them; "
                 "give it as a Series indexed by time"

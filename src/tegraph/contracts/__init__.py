@@ -5,6 +5,7 @@ from tegraph.contracts.binning import binning, binning_note
 from tegraph.contracts.columns import midranks, running_mean, standardised
 from tegraph.contracts.embedding import NO_TERMS, Embedding, Terms
 from tegraph.contracts.estimator import Estimator, Prepared
+from tegraph.contracts.neighbours import PreparedNeighbours
 from tegraph.contracts.nuisance import Nuisance
 from tegraph.contracts.pruner import Link, Problem, Pruner, Selection, Task
 from tegraph.contracts.query import Estimates, Misfit, Query
@@ -28,6 +29,7 @@ __all__ = [
     "Nuisance",
     "PluginError",
     "Prepared",
+    "PreparedNeighbours",
     "Problem",
     "Pruner",
     "Query",

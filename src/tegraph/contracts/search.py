@@ -8,12 +8,14 @@ import numpy as np
 from tegraph.contracts.embedding import NO_TERMS, Terms
 from tegraph.contracts.query import Query
 from tegraph.contracts.significance import Level, sequential_pvalue, sidak
+from tegraph.contracts.surrogates import Surrogates
 
 if TYPE_CHECKING:
     from tegraph.contracts.estimator import Prepared
 
 # With more, the surrogates of one term cost less and Sidak's correction stands in for the rest.
 _MOST_RIVALS = 12
+_CLOSE = 10  # steps
 
 
 class Search:
@@ -73,12 +75,13 @@ class Search:
                 self.prepared.cmi(*arrays) - self.prepared.estimator.bias(*arrays)
             ) * known.sum()
 
-        for source, surrogates in self._nulls(terms, rivals, rows):
+        observed = evidence(embedding.sample(terms, rows))
+        for surrogates in self._nulls(terms, rivals, rows):
 
             def draw(count: int, surrogates: Callable = surrogates) -> np.ndarray:
                 return np.array([max(map(evidence, surrogates())) for _ in range(count)])
 
-            found = sequential_pvalue(evidence(source), draw, level.shared(n_tests))
+            found = sequential_pvalue(observed, draw, level.shared(n_tests))
             if (pvalue := max(pvalue, sidak(found, n_tests))) > level.alpha:
                 break
         return pvalue
@@ -89,24 +92,24 @@ class Search:
 
     def _nulls(
         self, terms: Terms, rivals: list[Terms], rows: np.ndarray
-    ) -> Iterator[tuple[np.ndarray, Callable[[], Iterable[np.ndarray]]]]:
-        """Each form of the source that has to pass, with a maker of surrogates for all `rivals`."""
+    ) -> Iterator[Callable[[], Iterable[np.ndarray]]]:
+        """For each null that has to be beaten, a maker of one surrogate for all `rivals`."""
         embedding, rng = self.embedding, self.rng
-        source = embedding.sample(terms, rows)
         if embedding.surrogates.make:
-            yield source, lambda: (embedding.own_surrogate(rival, rows, rng) for rival in rivals)
+            yield lambda: (embedding.own_surrogate(rival, rows, rng) for rival in rivals)
             return
-        scheme = embedding.surrogates.within(embedding.strata(self.target))
+        schemes = [embedding.surrogates.within(embedding.strata(self.target))]
+        drifting = embedding.nuisance.drifting[embedding.variable(np.r_[self.target, terms])]
+        if drifting.any() or embedding.nuisance.names:
+            # Shuffles that stay close in time keep whatever is slow, and the strata missed.
+            schemes.append(embedding.surrogates.within(np.arange(len(embedding.series)) // _CLOSE))
+        for scheme in schemes:
 
-        def shuffled() -> Iterator[np.ndarray]:
-            moved = scheme.shuffle(rows, rng)
-            return (embedding.sample(rival, moved) for rival in rivals)
+            def shuffled(scheme: Surrogates = scheme) -> Iterator[np.ndarray]:
+                moved = scheme.shuffle(rows, rng)
+                return (embedding.sample(rival, moved) for rival in rivals)
 
-        yield source, shuffled
-        complete = not np.isnan(source).any()
-        if complete and (swift := embedding.swift(terms, rows)) is not None:
-            places = np.searchsorted(rows, np.arange(len(embedding.series)))
-            yield swift, lambda: (swift[places[scheme.shuffle(rows, rng)]] for _ in rivals)
+            yield shuffled
 
     def others(self, terms: Terms) -> list[int]:
         """`given` without `terms`."""
