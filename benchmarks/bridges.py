@@ -43,7 +43,6 @@ def adapter():
     scripts = {
         "gaussian": (tg.simulate.var(10, 10_000, seed=FIRST_SEED), 5, range(2)),
         "discrete": (tg.simulate.ising(10, 10_000, seed=FIRST_SEED), 2, range(2)),
-        "ksg": (tg.simulate.logistic(5, 1000, max_lag=2, seed=FIRST_SEED), 2, range(1)),
     }
     for estimator, (system, max_lag, targets) in scripts.items():
         (before, theirs), (after, ours) = (

@@ -14,32 +14,34 @@ import tegraph as tg
 FIRST_SEED = 5000
 
 
-def logistic(size, seeds, options, max_lag=5):
+def logistic(size, seeds):
     """Mean seconds, precision and recall."""
     tg.discover(tg.simulate.logistic(2, 300).data, estimator="ksg")  # loads the compiled kernels
     rows = []
     for seed in seeds:
-        system = tg.simulate.logistic(*size, max_lag=max_lag, seed=seed)
-        seconds, graph = timed(tg.discover, system.data.values, progress=False, **options)
+        system = tg.simulate.logistic(*size, seed=seed)
+        seconds, graph = timed(tg.discover, system.data.values, progress=False)
         rows.append((seconds, *system.score(graph)))
     return np.mean(rows, axis=0)
 
 
 def with_defaults(size, n_seeds):
-    scores, memory = in_fresh_process(logistic, size, range(FIRST_SEED, FIRST_SEED + n_seeds), {})
+    scores, memory = in_fresh_process(logistic, size, range(FIRST_SEED, FIRST_SEED + n_seeds))
     print(size, "{:.1f} s, precision {:.3f}, recall {:.3f},".format(*scores), f"{memory:.0f} MB")
 
 
-def beside_idtxl(seed=FIRST_SEED):
+def beside_idtxl(seed=FIRST_SEED, targets=(0, 1)):
     system = tg.simulate.logistic(5, 1000, max_lag=2, seed=seed)
-    options = {"estimator": "ksg", "max_lag": 2, "history": 2}
-    ours = logistic((5, 1000), [seed] * 3, options, 2)
-    each, links = peers.idtxl(system.data.values.copy(), range(5), estimator="ksg", max_lag=2)
-    print("tegraph: {:.2f} s, precision {:.2f}, recall {:.2f}".format(*ours))
-    print(
-        f"IDTxl: {5 * each:.0f} s ({5 * each / ours[0]:.0f}×), precision and recall",
-        system.score(links),
-    )
+    values, true = system.data.values.copy(), set(system.graph.in_edges(targets))
+    options = {"estimator": "ksg", "max_lag": 2}
+    seconds = median_seconds(3, tg.discover, values, history=2, progress=False, **options)
+    found = set(tg.discover(values, history=2, **options).to_networkx().in_edges(targets))
+    runs = {"tegraph": (seconds / 5, found)}
+    for title, adapted in (("IDTxl on tegraph's ksg", True), ("IDTxl", False)):
+        runs[title] = peers.idtxl(values, targets, adapted=adapted, **options)
+    for title, (each, links) in runs.items():
+        print(f"{title}: {each:.3g} s a target; {len(links & true)} of {len(true)} links,", end=" ")
+        print(f"{len(links - true)} false")
 
 
 def single():

@@ -8,8 +8,8 @@ from tegraph.contracts import TimeSeries, running_mean, standardised
 
 _BLOCK = 8
 _FEWEST_BLOCKS, _LEAST_SHARE = 8, 0.1
-# Low, since a volatility that is missed draws links, and a needless one costs a single column.
-_SCORE_OF_VOLATILITY = 2.5
+# A volatility that is missed draws links, so short data need less evidence for one.
+_BLOCK_COUNTS, _SCORES_NEEDED = (80, 250), (2.5, 4)
 _SPANS = (3, 6, 12, 25, 50)
 _FEWEST_TAXA, _TAXA_THAT_DILUTE_ONE = 5, 20
 _FEWEST_READS = 50
@@ -38,7 +38,8 @@ def volatility(survey: Survey) -> np.ndarray | None:
     # Columns whose sizes agree within a step count as fewer.
     together = max(float(sizes.sum(axis=1).var()), n_live)
     by_chance = (3 * n_blocks * (together**2 - n_live)) ** 0.5
-    if across <= max(_SCORE_OF_VOLATILITY * by_chance, _LEAST_SHARE * (totals @ totals)):
+    needed = float(np.interp(n_blocks, _BLOCK_COUNTS, _SCORES_NEEDED))
+    if across <= max(needed * by_chance, _LEAST_SHARE * (totals @ totals)):
         return None
     pooled = np.abs(surprises[:, sizes.any(axis=0)]).mean(axis=1, keepdims=True)
     pooled[survey.age == 0] = pooled.mean()
