@@ -74,7 +74,8 @@ def connectivity(
     candidates = sources_by_target(series, varying, varying)
     models: dict[tuple[int, ...], Query] = {}
     for target, sources in candidates.items():
-        own = terms(target, 0), analysis.past([target])
+        # With its own past at the sources' lags, every target has one model, factorised once.
+        own = terms(target, 0), terms(target, sorted({1, *analysis.lags}))
         query = Query([terms(sources, analysis.lags)], *own)
         models[target,] = fullest_model(analysis.prepared([target]), query)
     analysis.review(models)
