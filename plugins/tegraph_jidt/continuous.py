@@ -74,7 +74,7 @@ class JidtGaussian(_Continuous):
 
     def cmi(self, source: np.ndarray, target: np.ndarray, given: np.ndarray) -> float:
         value = super().cmi(source, target, given)
-        if value < _LIMIT_OF_PRECISION * target.shape[1]:
+        if np.isnan(value) or value < _LIMIT_OF_PRECISION * target.shape[1]:
             return value
         warn(
             "The past determines a target with no noise, so the Gaussian TE is unbounded: the "
