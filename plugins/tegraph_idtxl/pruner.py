@@ -10,8 +10,7 @@ import numpy as np
 
 from tegraph.contracts import Pruner, Selection, Task, check_whole
 from tegraph_idtxl import peer
-
-_TESTS = ("max_stat", "min_stat", "omnibus", "max_seq")
+from tegraph_idtxl.settings import TESTS
 
 
 class IDTxl(Pruner):
@@ -49,7 +48,7 @@ class IDTxl(Pruner):
             "permute_in_time": True,
             "verbose": False,
         }
-        for test in _TESTS:
+        for test in TESTS:
             settings |= {
                 f"alpha_{test}": alpha,
                 f"n_perm_{test}": max(self.n_perm, math.ceil(10 / alpha)),

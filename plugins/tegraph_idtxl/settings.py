@@ -11,15 +11,15 @@ _ESTIMATORS = {
     "JidtGaussianCMI": "gaussian",
     **dict.fromkeys(("JidtKraskovCMI", "OpenCLKraskovCMI", "PythonKraskovCMI"), "ksg"),
 }
-_TESTS = ("max_stat", "min_stat", "omnibus", "max_seq")
+TESTS = ("max_stat", "min_stat", "omnibus", "max_seq")
 _TRANSLATED = {
     *("cmi_estimator", "min_lag_sources", "max_lag_sources", "tau_sources", "max_lag_target"),
     *("fdr_correction", "kraskov_k", "theiler_t", "discretise_method", "n_discrete_bins"),
-    *("alpha_fdr", *(f"alpha_{test}" for test in _TESTS), "verbose"),
+    *("alpha_fdr", *(f"alpha_{test}" for test in TESTS), "verbose"),
 }
 # These set how IDTxl gets to its answer, and tegraph needs none of them to get to the same.
 _NEEDLESS = {
-    *(f"n_perm_{test}" for test in _TESTS),
+    *(f"n_perm_{test}" for test in TESTS),
     *("permute_in_time", "analytical_surrogates", "noise_level", "normalise", "num_threads"),
     *("alph1", "alph2", "alphc", "debug", "gpuid"),
 }
@@ -63,7 +63,7 @@ def from_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
     last = check_whole("max_lag_sources", settings["max_lag_sources"], first)
 
     corrected = settings.get("fdr_correction", True)
-    tests = [*_TESTS, "fdr"] if corrected else _TESTS
+    tests = [*TESTS, "fdr"] if corrected else TESTS
     if len(alphas := {settings.get(f"alpha_{test}", 0.05) for test in tests}) > 1:
         names = listing(f"alpha_{test}" for test in tests)
         raise InputError(

@@ -6,7 +6,7 @@ import numpy as np
 
 from tegraph.contracts import midranks, standardised
 from tegraph_ksg import kernels
-from tegraph_ksg.smoothing import Smoother, scaled, tamed
+from tegraph_ksg.smoothing import Smoother, scaled, tamed, typical_size
 from tegraph_ksg.tree import Tree, neighbourly_order
 
 LEAST_REACH, _FULL_REACH = 32, 256
@@ -48,7 +48,7 @@ class Neighbourhood:
         self._smoother = Smoother(given[self.order], nuisance[self.order], target, rng)
         left = self._smoother.residuals(target)
         self._fitted = target - left
-        self._noise = 1.25 * np.abs(left).mean(axis=0)
+        self._noise = typical_size(left)
 
         level = _bounded(scaled(left))
         shapes = np.hstack([0.85 * level, 0.7 * standardised(np.abs(level)), waves])
@@ -83,7 +83,7 @@ class Neighbourhood:
         whatever the conditions do to source and target, since only that can mislead.
         """
         size, left = len(source), self._smoother.sharp_residuals(source)
-        noise = 1.25 * np.abs(left).mean(axis=0)
+        noise = typical_size(left)
         effects = [(source - left) / (noise + 0.01), self._fitted / (self._noise + 0.01)]
         places = np.hstack([self._smoother.places, *(e[:, :2] for e in effects)])
         places += rng.normal(scale=1e-6, size=places.shape)  # picks among ties at random

@@ -68,9 +68,14 @@ class Smoother:
         self._basis = _extended(self._basis, np.hstack(columns))
 
 
+def typical_size(residuals: np.ndarray) -> np.ndarray:
+    """Each column's standard deviation if it is normal, and less swayed by outliers if not."""
+    return 1.25 * np.abs(residuals).mean(axis=0)
+
+
 def scaled(residuals: np.ndarray) -> np.ndarray:
     """Residuals of standardised columns, at a typical size of 1. Mere rounding becomes 0."""
-    spread = 1.25 * np.abs(residuals).mean(axis=0)
+    spread = typical_size(residuals)
     return residuals / np.where(spread > _NO_SPREAD, spread, np.inf)
 
 

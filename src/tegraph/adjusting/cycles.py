@@ -8,6 +8,7 @@ from scipy import fft
 from scipy.special import fdtri, gammainccinv
 
 from tegraph.adjusting.survey import FALSE_ALARMS, Survey, products
+from tegraph.contracts import inverse_lower
 
 _FEWEST_ROWS = 40
 _MOST_TRIALS = 8
@@ -112,7 +113,7 @@ class _Spectrum:
         """The degree of a polynomial that follows every slow change, or 0 if there is none."""
         most = 2 * self._n_slow
         polynomials = legvander(2 * time - 1, most)
-        inverse = np.linalg.inv(
+        inverse = inverse_lower(
             np.linalg.cholesky(polynomials.T @ polynomials + 1e-6 * np.eye(most + 1))
         )
         powers = (inverse[1:] @ (polynomials.T.astype(np.float32) @ surprises)) ** 2

@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from tegraph.contracts import Embedding, standardised
+from tegraph.series.timeline import ages
 
 #: How often each search for a nuisance may raise a false alarm on a whole table.
 FALSE_ALARMS = 0.002
@@ -45,9 +46,7 @@ class Survey:
 
         self.step = series.step[self.rows]
         self.trial = np.cumsum(np.r_[0, np.diff(series.trial[self.rows]) != 0])
-        places = np.arange(len(self.rows))
-        follows = np.r_[False, np.diff(self.rows) == 1] & (series.age[self.rows] > 0)
-        self.age = places - np.maximum.accumulate(np.where(follows, 0, places))
+        self.age = ages((np.diff(self.rows) == 1) & (series.age[self.rows[1:]] > 0))
         self._removed = np.ones((len(self.rows), 1))
 
     @cached_property

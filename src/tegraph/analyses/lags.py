@@ -1,7 +1,7 @@
 """The lag options, checked, and settled from the data where they are "auto"."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, Literal, TypeAlias
 
@@ -28,7 +28,7 @@ class LagPlan:
 
     sources: Sequence[int]
     history: int
-    memories: dict[int, list[int]] | None = field(default=None)
+    memories: dict[int, list[int]] | None = None
     n_searches: float = 1.0
 
 

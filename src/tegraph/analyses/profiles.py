@@ -63,7 +63,6 @@ def delay_profile(
     options = Options(estimator, max_lag, lags, history, adjust, unit, seed, mask, surrogates)
     transfer = Transfer(series, source, target, given, options)
     delays, results = transfer.analysis.lags, []
-    transfer.review(delays)
     with reporting(progress, "delays", "lag") as report:
         for lag in delays:
             results.append(transfer.measure([lag]).to_frame())
@@ -123,7 +122,6 @@ def time_resolved(
         raise InputError(f"window is {window} steps, and the longest trial has {length}; lower it")
     options = Options(estimator, max_lag, lags, history, adjust, unit, seed, mask, surrogates)
     transfer = Transfer(series, source, target, given, options)
-    transfer.review(transfer.analysis.lags)
     whole, usable = transfer.measure(transfer.analysis.lags), as_mask(series, mask)
 
     places, rows_of_places = np.unique(series.step, return_index=True)

@@ -165,7 +165,6 @@ def transfer_entropy(
     """
     options = Options(estimator, max_lag, lags, history, adjust, unit, seed, mask, surrogates)
     transfer = Transfer(series_for(data, mask, surrogates), source, target, given, options)
-    transfer.review(transfer.analysis.lags)
     return transfer.measure(transfer.analysis.lags)
 
 
@@ -181,10 +180,8 @@ class Transfer:
         self._sources, self._targets, self._others = map(series.indices, self._names)
         self.analysis = Analysis(series, options, targets=self._targets, table=table)
         self.analysis.varying()
-
-    def review(self, lags: Sequence[int]) -> None:
-        """Let "auto" change its estimator, if these lags call for it."""
-        self.analysis.review({tuple(self._targets): fullest_model(*self._question(lags))})
+        model = fullest_model(*self._question(self.analysis.lags))
+        self.analysis.review({tuple(self._targets): model})
 
     def measure(self, lags: Sequence[int]) -> TransferEntropy:
         analysis, (prepared, query) = self.analysis, self._question(lags)

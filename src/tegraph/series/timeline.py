@@ -31,7 +31,7 @@ def untimed(values: np.ndarray, trial: np.ndarray) -> Timeline:
     if moved := bool((np.diff(trial) < 0).any()):
         order = np.argsort(trial, kind="stable")
         values, trial = values[order], trial[order]
-    age = _ages(np.diff(trial) == 0)
+    age = ages(np.diff(trial) == 0)
     return Timeline(values, trial, pd.Index(age, name="time"), age, age, [], moved)
 
 
@@ -66,7 +66,7 @@ def timed(
             f"spans: {follows.sum()} of the {len(time)} rows follow the one before."
         )
     moved = bool((np.diff(order) < 0).any() or not first.all())
-    return Timeline(values, trial, time, _ages(follows), _steps(clock, within, step), notes, moved)
+    return Timeline(values, trial, time, ages(follows), _steps(clock, within, step), notes, moved)
 
 
 def _steps(clock: np.ndarray, within: np.ndarray, step: float) -> np.ndarray:
@@ -155,6 +155,6 @@ def _duration(seconds: float) -> str:
     return f"{seconds / size:g} {unit}{'s' * (seconds != size)}"
 
 
-def _ages(follows: np.ndarray) -> np.ndarray:
+def ages(follows: np.ndarray) -> np.ndarray:
     rows = np.arange(len(follows) + 1)
     return rows - np.maximum.accumulate(np.where(np.r_[False, follows], 0, rows))
