@@ -7,10 +7,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from tegraph.cli.commands import app
-from tegraph.cli.options import OPTION_NAMES
+from tegraph.cli.options import DISCOVERY, SHARED
+from tegraph.cli.reading import READING, TAXA
 from tegraph.errors import TegraphError, TegraphWarning
 
 _USER_MISTAKE = 2
+_OPTION_NAMES = {*READING, *TAXA, *SHARED, *DISCOVERY}
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -50,7 +52,7 @@ def _as_flags(message: str) -> str:
 
     def flag(match: re.Match) -> str:
         name, equals, valued = match.groups()
-        if name not in OPTION_NAMES or not (equals or "_" in name):
+        if name not in _OPTION_NAMES or not (equals or "_" in name):
             return match[0]
         return f"--{name.replace('_', '-')}{' ' * (valued is not None)}"
 

@@ -7,6 +7,7 @@ import typer
 
 import tegraph as tg
 from tegraph.cli import options as opt
+from tegraph.cli import reading
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 
@@ -25,9 +26,9 @@ def overview(
 
 
 @app.command()
-@opt.taking(opt.OUT, opt.SHARED, opt.DISCOVERY, opt.READING, opt.TAXA)
+@opt.taking(opt.OUT, opt.SHARED, opt.DISCOVERY, reading.READING, reading.TAXA)
 def drivers(
-    file: opt.File,
+    files: reading.Files,
     graph: Annotated[Path | None, typer.Option(help="A .json from 'tegraph discover'.")] = None,
     prune: Annotated[bool, typer.Option(help="Use only each variable's neighbours.")] = True,
     top: Top = None,
@@ -37,8 +38,8 @@ def drivers(
     from tegraph.cli import output
 
     formats = output.GRAPH_FORMATS if prune or graph else output.TABLE_FORMATS
-    paths = output.checked_outputs(typed["out"], formats, file, graph)
-    series = opt.read(file, typed)
+    paths = output.checked_outputs(typed["out"], formats, *files, graph)
+    series = reading.read(files, typed)
     shared = opt.for_analysis(typed, series.names, opt.SHARED)
     search = opt.for_analysis(typed, series.names, opt.DISCOVERY)
     found = tg.CausalGraph.load(graph) if graph else None
@@ -51,13 +52,13 @@ def drivers(
 
 
 @app.command()
-@opt.taking(opt.OUT, opt.SHARED, opt.DISCOVERY, opt.READING, opt.TAXA)
-def discover(file: opt.File, top: Top = None, **typed: Any) -> None:
+@opt.taking(opt.OUT, opt.SHARED, opt.DISCOVERY, reading.READING, reading.TAXA)
+def discover(files: reading.Files, top: Top = None, **typed: Any) -> None:
     """List who drives whom. Writes .csv, .graphml, or .json (the whole graph, to load again)."""
     from tegraph.cli import output
 
-    paths = output.checked_outputs(typed["out"], output.GRAPH_FORMATS, file)
-    series = opt.read(file, typed)
+    paths = output.checked_outputs(typed["out"], output.GRAPH_FORMATS, *files)
+    series = reading.read(files, typed)
     graph = tg.discover(series, **opt.for_analysis(typed, series.names, opt.SHARED, opt.DISCOVERY))
     output.describe(series, graph.settings, graph.notes, graph)
     output.write(
@@ -67,9 +68,9 @@ def discover(file: opt.File, top: Top = None, **typed: Any) -> None:
 
 
 @app.command()
-@opt.taking(opt.OUT, opt.SHARED, opt.SEARCH, opt.READING, opt.TAXA)
+@opt.taking(opt.OUT, opt.SHARED, opt.SEARCH, reading.READING, reading.TAXA)
 def connectivity(
-    file: opt.File,
+    files: reading.Files,
     conditional: Annotated[bool, typer.Option(help="Condition on all other variables.")] = True,
     per_column: Annotated[bool, typer.Option(help="Divide by the target's width.")] = False,
     top: Top = None,
@@ -78,17 +79,17 @@ def connectivity(
     """Print the TE of every pair, with sources in rows. Writes .csv or .json."""
     from tegraph.cli import output
 
-    paths = output.checked_outputs(typed["out"], output.TABLE_FORMATS, file)
-    series = opt.read(file, typed)
+    paths = output.checked_outputs(typed["out"], output.TABLE_FORMATS, *files)
+    series = reading.read(files, typed)
     options = opt.for_analysis(typed, series.names, opt.SHARED, opt.SEARCH)
     table = tg.connectivity(series, conditional=conditional, per_column=per_column, **options)
     output.report_table(series, table, paths, index=True, top=top)
 
 
 @app.command()
-@opt.taking(opt.OUT, opt.SHARED, opt.DISCOVERY, opt.READING, opt.TAXA)
+@opt.taking(opt.OUT, opt.SHARED, opt.DISCOVERY, reading.READING, reading.TAXA)
 def stability(
-    file: opt.File,
+    files: reading.Files,
     n_subsamples: Annotated[int, typer.Option(help="How often to repeat the analysis.")] = 30,
     links: Annotated[bool, typer.Option(help="Report the links, and not the drivers.")] = False,
     top: Top = None,
@@ -97,8 +98,8 @@ def stability(
     """Show how far each driver's rank moves, or how often each link is found, in subsamples."""
     from tegraph.cli import output
 
-    paths = output.checked_outputs(typed["out"], output.TABLE_FORMATS, file)
-    series = opt.read(file, typed)
+    paths = output.checked_outputs(typed["out"], output.TABLE_FORMATS, *files)
+    series = reading.read(files, typed)
     options = opt.for_analysis(typed, series.names, opt.SHARED, opt.DISCOVERY)
     found = tg.stability(series, n_subsamples=n_subsamples, **options)
     table = found.links if links else found.drivers.filter(regex="^out_te(_low|_high)?$|rank|top")
@@ -107,9 +108,9 @@ def stability(
 
 
 @app.command()
-@opt.taking(opt.GIVEN, opt.OUT, opt.SHARED, opt.PROGRESS, opt.READING, opt.TAXA)
+@opt.taking(opt.GIVEN, opt.OUT, opt.SHARED, opt.PROGRESS, reading.READING, reading.TAXA)
 def te(
-    file: opt.File,
+    files: reading.Files,
     source: Annotated[list[str], typer.Option(help="The driving variable. Repeatable.")],
     target: Annotated[list[str], typer.Option(help="The driven variable. Repeatable.")],
     by_lag: Annotated[bool, typer.Option("--by-lag", help="Measure each lag alone.")] = False,
@@ -122,8 +123,8 @@ def te(
 
     if (by_lag and window is not None) or (step is not None and window is None):
         raise tg.InputError("--step needs --window, and --by-lag does not go with either")
-    paths = output.checked_outputs(typed["out"], output.TABLE_FORMATS, file)
-    series = opt.read(file, typed)
+    paths = output.checked_outputs(typed["out"], output.TABLE_FORMATS, *files)
+    series = reading.read(files, typed)
     roles = opt.variables(source, series.names), opt.variables(target, series.names)
     options = opt.for_analysis(typed, series.names, opt.SHARED, opt.GIVEN)
     if by_lag:

@@ -14,27 +14,8 @@ import typer
 import tegraph as tg
 from tegraph.errors import InputError
 
-File = Annotated[Path, typer.Argument(help="A table with a row for each time.", show_default=False)]
 Group = dict[str, tuple[Any, str]]
 
-READING: Group = {
-    "time": (str, "The column of times, or 'none' for consecutive rows. [default: recognised]"),
-    "trial": (str, "The column of trials or subjects, or 'none'. [default: recognised]"),
-    "drop": (list[str], "A column to leave out. Repeatable."),
-    "groups": (list[str], "A variable of several columns: 'V1=v1_*' or 'gaze=x,y'. Repeatable."),
-    "missing": (list[str], "A further mark for a missing value. Repeatable."),
-    "repeats": (str, "How rows with the same time merge: auto, mean or first."),
-    "header": (int, "The line that holds the names, or 0 for none."),
-    "separator": (str, "The character between cells."),
-    "decimal": (str, "The decimal mark."),
-    "date_format": (str, "How dates are written, such as %d/%m/%Y."),
-    "encoding": (str, "The text encoding. [default: UTF-8]"),
-}
-TAXA: Group = {
-    "transform": (str, "Turn counts into relative (shares) or clr (centred log-ratios)."),
-    "min_prevalence": (float, "Test only taxa present in at least this share of the rows."),
-    "exclude": (list[str], "A column that is no taxon, for the two options above. Repeatable."),
-}
 SHARED: Group = {
     "estimator": (str, "A name from 'tegraph plugins', with any options: discrete:bins=3."),
     "max_lag": (str, "The furthest source lag. [default: auto]"),
@@ -63,7 +44,6 @@ DISCOVERY: Group = {
     **SEARCH,
 }
 OUT: Group = {"out": (list[Path], "A file to write, in the format of its extension. Repeatable.")}
-OPTION_NAMES = {*READING, *TAXA, *SHARED, *DISCOVERY}
 
 
 def taking(*groups: Group) -> Callable[[Callable], Callable]:
@@ -81,22 +61,6 @@ def taking(*groups: Group) -> Callable[[Callable], Callable]:
         return command
 
     return declare
-
-
-def read(file: Path, typed: dict[str, Any]) -> Any:
-    """The file's series. A mask's column leaves it, and takes the place of its name in `typed`."""
-    options = {name: typed[name] for name in READING if typed.get(name) is not None}
-    if "groups" in options:
-        options["groups"] = _groups(options["groups"])
-    options |= {name: False for name in ("time", "trial") if options.get(name) == "none"}
-    series = tg.read(file, **options)
-    if typed["mask"] is not None:
-        flags = series.select(variables([typed["mask"]], series.names)[:1])
-        typed["mask"] = flags.to_frame().to_numpy()
-        series = series.select([name for name in series.names if name not in flags])
-    if taxa := for_analysis(typed, series.names, TAXA):
-        series = tg.compositional(series, **taxa)
-    return series
 
 
 def for_analysis(
@@ -124,17 +88,6 @@ def variables(texts: Sequence[str], names: Sequence[Hashable]) -> list[Hashable]
     spelt = {str(name): name for name in names}
     parts = [part for text in texts for part in ([text] if text in spelt else text.split(","))]
     return [spelt.get(part.strip(), part) for part in parts]
-
-
-def _groups(texts: Sequence[str]) -> dict[str, list[str]]:
-    groups: dict[str, list[str]] = {}
-    for name, equals, members in (text.partition("=") for text in texts):
-        if not (name and equals):
-            raise InputError(
-                f"write a group as in 'gaze=x,y', not as in {name + equals + members!r}"
-            )
-        groups.setdefault(name.strip(), []).extend(part.strip() for part in members.split(","))
-    return groups
 
 
 def _plugin(make: Callable, text: str) -> Any:
