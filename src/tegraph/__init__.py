@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from tegraph import plot as plot
     from tegraph import simulate as simulate
     from tegraph import testing as testing
     from tegraph.analyses.comparison import compare_connectivity as compare_connectivity
@@ -51,6 +52,7 @@ _HOMES = {
     "discover": "analyses.discovery",
     "estimator": "registry",
     "key_drivers": "analyses.drivers",
+    "plot": "plot",
     "plugins": "registry",
     "pruner": "registry",
     "read": "files.reading",

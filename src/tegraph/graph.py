@@ -14,6 +14,7 @@ from tegraph.series.tables import plain_names
 
 if TYPE_CHECKING:
     import networkx as nx
+    from matplotlib.axes import Axes
 
 _EDGE_TYPES = {
     **dict.fromkeys(("source", "target", "lags"), object),
@@ -109,6 +110,12 @@ class CausalGraph:
             if isinstance(graph.graph.get(key), kind)
         }
         return cls(nodes=list(names.values()), edges=edge_table(edges), settings=settings)
+
+    def plot(self, **options: Any) -> "Axes":
+        """Draw the network. The options are those of `tegraph.plot.network`."""
+        from tegraph.plot import network
+
+        return network(self, **options)
 
     def write_graphml(self, path: str | PathLike, *, nodes: pd.DataFrame | None = None) -> None:
         """Write GraphML. `nodes`, such as the result of `key_drivers`, adds node attributes."""
