@@ -67,6 +67,29 @@ VARIANTS = {
     "dotted dates": dated(r"\3.\2.\1"),
     "short years": dated(r"\3/\2/24"),
     "month names": dated(r"\3 Jan \1"),
+    "compact dates": dated(r"\1\2\3"),
+    "year first": dated(r"\1/\2/\3"),
+    "month abbreviated": dated(r"\3-Jan-24"),
+    "month spelt out": dated(r'"January \3, \1"'),
+    "date in parts": dated(r"\1,\2,\3").replace("date", "Year,Month,Day"),
+    "month in words": dated(r"\3,Jan,\1").replace("date", "day,month,year"),
+    "day of the year": dated(r"\1,\3").replace("date", "year,doy"),
+    "units row": CLEAN.replace("wind\n", "wind\n,mm,cm,\n"),
+    "dashes for units": CLEAN.replace("wind\n", "wind\n,-,-,\n"),
+    "group titles": "When,Water,,Air\n" + CLEAN,
+    "padded preamble": "Site,Ash,,\nHeight,415,,\n,,,\n" + CLEAN,
+    "long preamble": "# a remark\n" * 300 + CLEAN,
+    "total row": CLEAN + "\nTotal,1.75,4692,\n",
+    "comment between rows": CLEAN.replace("\n2024-01-13", "\n# a, b, c, d\n2024-01-13"),
+    "commented names": "# " + CLEAN.replace(",,", ",nan,").replace(",", " "),
+    "spaces and decimal commas": CLEAN.replace(",,", ",NA,").replace(",", " ").replace(".", ","),
+    "quotes after spaces": re.sub(r",([^,\n]+)", r', "\1"', CLEAN),
+    "line break in a name": CLEAN.replace("level", '"level\n"'),
+    "spreadsheet error": CLEAN.replace(",,", ",#DIV/0!,"),
+    "dash for missing": CLEAN.replace(",,", ",-,"),
+    "missing in capitals": CLEAN.replace(",,", ",NONE,"),
+    "accountant's minus": CLEAN.replace("-1.25", "(1.25)"),
+    "sample ids": "".join(f"{n * 7 or 'sample_id'},{r}\n" for n, r in enumerate(CLEAN.split())),
     "newest first": "\n".join([CLEAN.split()[0], *CLEAN.split()[:0:-1]]),
 }
 
@@ -75,7 +98,7 @@ VARIANTS = {
 def test_the_same_table_however_it_was_saved(read, variant):
     expected = read(CLEAN).to_frame()
     pd.testing.assert_frame_equal(
-        read(VARIANTS[variant]).to_frame(), expected, check_index_type=False
+        read(VARIANTS[variant]).to_frame(), expected, check_index_type=False, check_names=False
     )
 
 
@@ -112,6 +135,121 @@ def test_without_times_an_empty_row_is_a_missing_step(read):
     np.testing.assert_array_equal(read("a,b\n1,2\n,\n3,4\n,\n").values[:, 0], [1, np.nan, 3])
 
 
+@pytest.mark.parametrize(
+    ("names", "times"),
+    [
+        ("when", ["2024-01-31T23:00:00", "2024-02-01T00:00:00", "2024-02-01T01:00:00"]),
+        ("when", ["2024-02-01 00:00+01:00", "2024-02-01 00:00+00:00", "2024-02-01 01:00Z"]),
+        ("when", ["31/01/2024 23:00", "01/02/2024", "01/02/2024 1:00"]),
+        ("when", ["1/31/24 11:00 PM", "2/1/24 12:00 AM", "2/1/24 1:00 AM"]),
+        ("Date,Time", ["31.01.2024,23.00.00", "01.02.2024,00.00.00", "01.02.2024,01.00.00"]),
+        ("Time,Date", ["23:00,2024-01-31", "24:00,2024-01-31", "01:00,2024-02-01"]),
+        ("date,time", ["20240131,23:00:00", "20240201,00:00:00", "20240201,01:00:00"]),
+        ("date,hour", ["2024-01-31,23", "2024-02-01,0", "2024-02-01,1"]),
+        ("year,month,day,hour", ["2024,1,31,23", "2024,2,1,0", "2024,2,1,1"]),
+    ],
+)
+def test_times_of_day_however_they_are_written(read, names, times):
+    series = read(f"{names},a\n" + "".join(f"{time},0.5\n" for time in times))
+    assert series.names == ["a"]
+    assert series.time.tolist() == pd.date_range("2024-01-31 23:00", periods=3, freq="h").tolist()
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        ("1960M10", "1961M01"),
+        ("1960-10", "1961-01"),
+        ("Oct 1960", "Jan 1961"),
+        ("1960Q4", "1961Q1"),
+    ],
+)
+def test_months_and_quarters_are_dates(read, times):
+    series = read(",a\n{},1\n{},2\n".format(*times))
+    assert series.time.tolist() == [pd.Timestamp("1960-10-01"), pd.Timestamp("1961-01-01")]
+
+
+def test_times_of_day_alone_run_on_past_midnight(read):
+    series = read("clock,a\n23:00,1\n23:30,2\n0:00,3\n0:30,4\n")
+    assert (series.values[:, 0].tolist(), series.age.tolist()) == ([1, 2, 3, 4], [0, 1, 2, 3])
+
+
+@pytest.mark.parametrize(("pattern", "month"), [("%d/%m/%Y", 2), ("%m/%d/%Y", 1)])
+def test_the_date_format_settles_day_or_month_either_way(read, pattern, month):
+    text = "date,a\n01/02/2024 06:00,1\n01/03/2024 06:00,2\n"
+    for date_format in (pattern, f"{pattern} %H:%M"):
+        assert read(text, date_format=date_format).time[0].month == month
+
+
+@pytest.mark.parametrize("mark", [-200, -999, -99.9, 9999])
+def test_a_number_that_looks_like_a_mark_is_asked_about(read, mark):
+    text = "a,b\n" + "".join(f"{value},1\n" for value in (2.5, mark, 3, mark, mark, 7))
+    with pytest.raises(tg.InputError, match=f"'a' is {mark} in 3 .* missing='{mark}'"):
+        read(text)
+    marked = read(text, missing=mark)
+    assert np.isnan(marked.values[:, 0]).tolist() == [False, True, False, True, True, False]
+    assert marked.notes == (f"3 cells of {mark} are taken as missing.",)
+    assert read(text, missing="none").values[1, 0] == mark
+
+
+@pytest.mark.parametrize("values", [(-200, -150, 30, 180), (0, 0, 3, 999), (999, 999, 999, 700, 0)])
+def test_an_ordinary_extreme_is_no_mark(read, values):
+    series = read("a,b\n" + "".join(f"{value},1\n" for value in values))
+    assert series.values[:, 0].tolist() == list(values)
+
+
+def test_a_mark_for_missing_values_spares_the_times(read):
+    assert read("t,a\n0,5\n1,0\n", missing=0).time.tolist() == [0, 1]
+
+
+def noisy(**columns):
+    rng = np.random.default_rng(0)
+    return pd.DataFrame({"a": rng.normal(size=24), **columns}).to_csv(index=False)
+
+
+@pytest.mark.parametrize(
+    ("name", "column"),
+    [
+        ("SampleID", np.arange(24) * 37 % 101),
+        ("index", np.arange(24) * 7 % 24),
+        ("barcode", [f"ACG{n}T" for n in range(24)]),
+        ("visit", np.arange(24, 0, -1)),
+        ("elapsed", np.arange(24) * 0.004),
+        ("T", np.arange(24) * 2),
+    ],
+)
+def test_what_only_names_or_counts_a_row_is_no_variable(read, name, column):
+    series = read(noisy(**{name: column}))
+    assert series.names == ["a"]
+    assert repr(name) in series.notes[0]
+    assert read(noisy(**{name: np.arange(24)}), time=False, columns=["a", name]).names[1] == name
+
+
+@pytest.mark.parametrize("name", ["NO", "index", "T", "steps", "acid", "n", "wake_time", "min"])
+def test_a_measurement_is_kept_whatever_its_name(read, name):
+    counts = np.random.default_rng(1).poisson(40, 24)
+    assert read(noisy(**{name: counts})).names == ["a", name]
+
+
+def test_dates_outrank_names_and_other_times_are_left_out(read):
+    days = pd.date_range("2024-01-01", periods=24)
+    series = read(noisy(date=days, day=days.day, checked=days[::-1], steps=days.day % 5))
+    assert (series.names, series.time.name) == (["a", "steps"], "date")
+    assert "Left out, as times or dates: 'checked', 'day'." in series.notes
+
+
+def test_columns_are_picked_by_name_or_pattern(read):
+    series = read(CLEAN, columns=["LEV*", "rain"])
+    assert series.names == ["level", "rain"]
+    assert "Left out, as asked: 'wind'." in series.notes
+    with pytest.raises(tg.InputError, match="did you mean 'rain'"):
+        read(CLEAN, columns=["rian"])
+
+
+def test_a_decimal_comma_far_down_is_found(read):
+    assert read("a;b\n" + "1;2\n" * 300 + "1,5;2\n").values[-1, 0] == 1.5
+
+
 def test_a_row_counter_is_no_variable(read):
     assert read("No,a\n" + "".join(f"{n},{n % 3}\n" for n in range(20))).names == ["a"]
 
@@ -129,8 +267,15 @@ def test_subjects_become_trials(read, column, options):
         ("day,a\n", "no rows of data"),
         (CLEAN.replace("980.5", "ca. 980"), "'level' has 'ca. 980' on line 3"),
         (CLEAN.replace("980.5", "inf"), "'level' has 'inf' on line 3"),
-        (CLEAN.replace("wind\n", "wind\n,mm,cm,\n"), "on line 2"),
-        (CLEAN + "Total,1.75,4692,\n", "'date' has 'Total' on line 6"),
+        (CLEAN.replace("0.5,1200", "ca. 1,1200"), "'rain' has 'ca. 1' on line 2"),
+        (CLEAN + "Checked,1.75,4692,\n", "'date' has 'Checked' on line 6"),
+        (CLEAN.replace("None", '"a\nb"').replace("2.5,", "x,"), "'rain' has 'x' on line 6"),
+        (CLEAN.replace("\n2024-01-13,", "\n# moved\n\n2024-01-13,x"), "'x' on line 6"),
+        ("flow\n1,5\n2,25\n", "could be decimal or part two cells"),
+        ("a,b\n" + "".join(f"{n}.5 mm,{n % 2}\n" for n in range(6)), "a number with a unit"),
+        ("year,month,day,a\n2023,2,28,1\n2023,2,30,2\n", "'day' has '30' on line 3"),
+        ("time,a\n" + "".join(f"{1.7 ** (n * 7 % 12)},1\n" for n in range(12)), "neither in order"),
+        ("id\n4\n9\n", "no column of measurements"),
         (CLEAN.replace("2024-01-12", ""), "'date' has nothing on line 3"),
         (CLEAN.replace("-1.25,", ""), "line 3 has 3 cells"),
         (CLEAN.replace("-1.25", "-1,25"), "line 3 has 5 cells"),

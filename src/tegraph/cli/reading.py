@@ -15,12 +15,20 @@ Files = Annotated[
 ]
 
 READING: Group = {
-    "time": (str, "The column of times, or 'none' for consecutive rows. [default: recognised]"),
-    "trial": (str, "The column of trials or subjects, or 'none'. [default: recognised]"),
+    "time": (list[str], "The column of times, its parts, or 'none'. [default: recognised]"),
+    "trial": (list[str], "The columns of trials, 'file' or 'none'. [default: recognised]"),
+    "columns": (list[str], "A column to keep, leaving out the rest; * is any text. Repeatable."),
     "drop": (list[str], "A column to leave out. Repeatable."),
-    "groups": (list[str], "A variable of several columns: 'V1=v1_*' or 'gaze=x,y'. Repeatable."),
-    "missing": (list[str], "A further mark for a missing value. Repeatable."),
+    "groups": (list[str], "Columns to join: 'V1=v1_*', 'gaze=x,y', or an array of labels."),
+    "missing": (list[str], "A further mark for a missing value, or 'none'. Repeatable."),
     "repeats": (str, "How rows with the same time merge: auto, mean or first."),
+    "names_from": (str, "The column that names each row's variable, or each spike's unit."),
+    "metadata": (Path, "A table that gives each sample's time and subject."),
+    "time_axis": (str, "Where time runs: rows, columns, or an array's axis from 0."),
+    "trial_axis": (int, "An array's axis of trials, from 0."),
+    "sheet": (str, "A workbook's sheet, by name or by its place from 1."),
+    "variable": (list[str], "The array to take from a NumPy or MATLAB file."),
+    "bin_width": (float, "Take the file as spike times, and count them in bins this wide."),
     "header": (int, "The line that holds the names, or 0 for none."),
     "separator": (str, "The character between cells."),
     "decimal": (str, "The decimal mark."),
@@ -39,8 +47,7 @@ def read(files: list[Path], typed: dict[str, Any]) -> Any:
     options = {name: typed[name] for name in READING if typed.get(name) is not None}
     if "groups" in options:
         options["groups"] = _groups(options["groups"])
-    options |= {name: False for name in ("time", "trial") if options.get(name) == "none"}
-    series = tg.read(files[0] if len(files) == 1 else files, **options)
+    series = tg.read(files, **options)
     if typed["mask"] is not None:
         flags = series.select(variables([typed["mask"]], series.names)[:1])
         typed["mask"] = flags.to_frame().to_numpy()
@@ -50,7 +57,9 @@ def read(files: list[Path], typed: dict[str, Any]) -> Any:
     return series
 
 
-def _groups(texts: Sequence[str]) -> dict[str, list[str]]:
+def _groups(texts: Sequence[str]) -> dict[str, list[str]] | str:
+    if len(texts) == 1 and "=" not in texts[0]:
+        return texts[0]
     groups: dict[str, list[str]] = {}
     for name, equals, members in (text.partition("=") for text in texts):
         if not (name and equals):

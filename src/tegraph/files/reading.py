@@ -1,61 +1,85 @@
-"""A delimited text file as a `TimeSeries`."""
+"""Files as a `TimeSeries`."""
 
-import re
 from collections.abc import Hashable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from tegraph.errors import InputError, listing, suggestion, warn
-from tegraph.files import cells
-from tegraph.files.delimited import read_cells
+from tegraph.errors import InputError, check_choice, check_whole
+from tegraph.reading import names
+from tegraph.reading.joining import join
+from tegraph.reading.sheet import Options, Sheet
+from tegraph.reading.tidying import tidy_sheet
+from tegraph.series.table import Table
+from tegraph.series.timeline import REPEAT_RULES
 from tegraph.series.timeseries import TimeSeries
 
-# A capital T is as often a temperature.
-_TIME_NAME = re.compile(
-    r"(t|(?i:time(stamp|step|point)?|date(time)?|step|day|week|year)s?)( *[(\[].*)?"
-)
-_ROWS_THAT_PROVE_A_COUNTER = 10
-_TRIAL_NAME = re.compile("trial|subject|epoch|replicate", re.IGNORECASE)
+_AXES = {"rows": 0, "columns": 1, "0": 0, "1": 1, "2": 2}
 
 
 def read(
-    path: str | PathLike,
+    path: str | PathLike | Sequence[str | PathLike],
     *,
     time: Any = None,
     trial: Any = None,
+    columns: Sequence[Hashable] = (),
     drop: Sequence[Hashable] = (),
-    groups: Mapping[Hashable, Any] | None = None,
-    missing: Sequence[str | float] = (),
+    groups: Mapping[Hashable, Any] | str | None = None,
+    missing: Sequence[str | float] | str | float | None = None,
     repeats: str = "auto",
+    names_from: Hashable | None = None,
+    metadata: str | PathLike | None = None,
+    time_axis: int | str | None = None,
+    trial_axis: int | None = None,
+    sheet: str | int | None = None,
+    variable: str | Sequence[str] = (),
+    bin_width: float | None = None,
     header: int | None = None,
     separator: str | None = None,
     decimal: str | None = None,
     date_format: str | None = None,
     encoding: str = "utf-8-sig",
 ) -> TimeSeries:
-    """Read a CSV or similar table, with a row for each time and a column for each variable.
+    """Read a text table, a workbook, or a Parquet, NumPy or MATLAB file.
+
+    Most files need no option. One that could be read in two ways is refused, with the option that
+    settles it. The result's ``notes`` say what was inferred and what was left out.
 
     Parameters
     ----------
-    time : name or False, optional
-        The column of times. By default it is recognised by its name or its dates. ``False``
-        takes the rows as consecutive steps.
-    trial : name or False, optional
-        The column that says which trial or subject a row belongs to. By default it is
-        recognised by its name.
-    drop : list of names
-        Columns to leave out.
-    groups : dict, optional
-        Variables of several columns, such as ``{"V1": "v1_*", "gaze": ["x", "y"]}``. A ``*``
-        stands for any text. Other columns stay variables of their own.
-    missing : list
-        Marks for a missing value, besides an empty cell, ``NA``, ``NaN`` and the like.
+    path : path or list of paths
+        The extension gives the format. Several files are joined on their times.
+    time : name, list of names or False, optional
+        The column of times, or its parts, such as ``["Date", "Time"]``. By default it is
+        recognised by its name or its dates. ``False`` takes the rows as consecutive steps.
+    trial : name, list of names or False, optional
+        The columns that say which trial or subject a row belongs to. By default they are
+        recognised by name. ``"file"`` makes a trial of each of several files.
+    columns, drop : list of names
+        The only columns to keep, or those to leave out. A ``*`` stands for any text. A column
+        named in full in `columns` is kept even if it looks like an ID.
+    groups : dict or str, optional
+        Variables of several columns, such as ``{"V1": "v1_*", "gaze": ["x", "y"]}``, or the name
+        of an array in the file with a label for each column.
+    missing : list, optional
+        Further marks for a missing value. ``"none"`` says that a number such as -999 was measured.
     repeats : {"auto", "mean", "first"}
         As for `TimeSeries`.
+    names_from : name, optional
+        The column that names each row's variable or each spike's unit, or the array that names
+        the columns.
+    metadata : path, optional
+        A table with a row for each sample, which gives its time and trial.
+    time_axis, trial_axis : int, optional
+        The axes of time and of trials, from 0. For a table, ``"rows"`` or ``"columns"`` will do.
+    sheet : str or int, optional
+        A workbook's sheet, by name or by its place from 1.
+    variable : str or list of str
+        The array, or the vectors, to take from a NumPy or MATLAB file.
+    bin_width : float, optional
+        Take the file as spike times, and count them in bins this wide.
     header : int, optional
         The line that holds the names, counting from 1, or 0 for none.
     separator, decimal, date_format : str, optional
@@ -63,124 +87,100 @@ def read(
     encoding : str
         The file's text encoding.
     """
-    marks = [str(mark) for mark in _listed(missing)]
-    frame, layout = read_cells(Path(path).expanduser(), encoding, separator, decimal, header, marks)
-    frame = frame.drop(columns=[_column(frame, name) for name in _listed(drop)])
-    notes = list(layout.notes)
-
-    trial = _find_trial(frame, notes) if trial is None else _column(frame, trial)
-    time = _find_time(frame, notes) if time is None else _column(frame, time)
-    if time is trial is False:
-        # Without times, an empty row amid the data may be a step that was not observed.
-        frame = frame.loc[frame.first_valid_index() : frame.last_valid_index()]
-    else:
-        frame = frame.dropna(how="all")
-    if frame.empty:
-        raise InputError(f"{path} has no rows of data; check that it was saved whole")
-    if time is not False and trial is not False and time == trial:
-        raise InputError(f"{time!r} cannot be both time and trial; name two columns")
-
-    index = _row_index(frame, time, trial, layout.decimal, date_format)
-    frame = frame.drop(columns=[name for name in (time, trial) if name is not False])
-    frame = _variables(frame, layout.decimal, notes)
-    if notes:
-        warn(" ".join(notes))
-    labels = None if groups is None else _group_labels(frame, groups)
-    series = TimeSeries(frame.set_axis(index), groups=labels, repeats=repeats)
-    series.notes = (*notes, *series.notes)
-    return series
-
-
-def _listed(items: Any) -> list:
-    return list(items) if pd.api.types.is_list_like(items) else [items]
-
-
-def _column(frame: pd.DataFrame, name: Any) -> Any:
-    """The column that `name` means, whatever its letter case."""
-    if name is False or name in frame.columns:
-        return name
-    alike = [column for column in frame if str(column).lower() == str(name).strip().lower()]
-    if len(alike) != 1:
-        raise InputError(f"the file has no column {name!r}; {suggestion(name, list(frame))}")
-    return alike[0]
-
-
-def _group_labels(frame: pd.DataFrame, groups: Mapping[Hashable, Any]) -> list[Hashable]:
-    if not isinstance(groups, Mapping):
-        raise InputError("groups must be a dict from each variable's name to its columns")
-    labels: dict[Hashable, Hashable] = {}
-    for group, members in groups.items():
-        for column in (found for member in _listed(members) for found in _matching(frame, member)):
-            if labels.setdefault(column, group) != group:
-                raise InputError(f"{column!r} is in both {labels[column]!r} and {group!r}; choose")
-    if taken := [group for group in groups if group in frame and group not in labels]:
-        raise InputError(f"{listing(taken)} is also a column outside the group; rename the group")
-    return [labels.get(column, column) for column in frame]
+    paths = [_as_path(item) for item in (path if isinstance(path, list | tuple) else [path])]
+    if not paths:
+        raise InputError("there is no file to read; name at least one")
+    check_choice("repeats", repeats, REPEAT_RULES)
+    if decimal is not None:
+        check_choice("decimal", decimal, (".", ","))
+    as_trials = len(paths) > 1 and names.as_list(trial) == ["file"]
+    options = Options(
+        time=_role(time),
+        trial=None if as_trials else _role(trial),
+        columns=names.as_list(columns),
+        drop=names.as_list(drop),
+        groups=groups,
+        missing=None if missing is None else [str(mark) for mark in names.as_list(missing)],
+        repeats=repeats,
+        names_from=names_from,
+        metadata=None if metadata is None else _as_path(metadata),
+        time_axis=_axis("time_axis", time_axis),
+        trial_axis=_axis("trial_axis", trial_axis),
+        sheet=sheet,
+        variable=names.as_list(variable),
+        bin_width=bin_width,
+        header=None if header is None else check_whole("header", header, 0),
+        separator=_separator(separator),
+        decimal=decimal,
+        date_format=date_format,
+        encoding=encoding,
+    )
+    sheets = [_tidied(path, options, one_of_several=len(paths) > 1) for path in paths]
+    if wanted := [*options.columns, *options.drop]:
+        known = dict.fromkeys(name for part in sheets for name in (*part.frame, *part.removed))
+        for name in names.parted(known, wanted):
+            names.required(known, name)
+    whole = sheets[0] if len(sheets) == 1 else join(paths, sheets, options, as_trials=as_trials)
+    if whole.frame.columns.empty:
+        raise InputError(f"no column of measurements is left. {' '.join(whole.notes)}".strip())
+    table = Table(
+        whole.frame, whole.trial_codes(), _groups(whole, groups), whole.times, whole.notes
+    )
+    table.oriented = True
+    return TimeSeries(table, repeats=repeats)
 
 
-def _matching(frame: pd.DataFrame, pattern: Any) -> list:
-    if pattern in frame or "*" not in str(pattern):
-        return [_column(frame, pattern)]
-    expression = re.compile(".*".join(map(re.escape, pattern.split("*"))), re.IGNORECASE)
-    if not (found := [column for column in frame if expression.fullmatch(str(column))]):
-        raise InputError(f"no column matches {pattern!r}; the file has {listing(frame)}")
-    return found
-
-
-def _find_trial(frame: pd.DataFrame, notes: list[str]) -> Any:
-    found = [name for name in frame if _TRIAL_NAME.fullmatch(str(name))]
-    repeating = [name for name in found if frame[name].nunique() <= frame[name].count() / 2]
-    return _only(repeating, "trial", notes)
-
-
-def _find_time(frame: pd.DataFrame, notes: list[str]) -> Any:
-    found = [name for name in frame if _TIME_NAME.fullmatch(str(name))]
-    for name, dtype in frame.dtypes.items() if not found else ():
-        if dtype.kind == "O" and cells.are_dates(frame[name].dropna()):
-            found.append(name)
-    if not found and "" in frame and frame[""].dtype.kind in "if":
-        # An exported index keeps the holes where rows were filtered out.
-        found = [""] if (frame[""].dropna().diff().iloc[1:] > 0).all() else []
-    return _only(found, "time", notes)
-
-
-def _only(found: list, role: str, notes: list[str]) -> Any:
-    if len(found) > 1:
+def _as_path(path: Any) -> Path:
+    if not isinstance(path, str | PathLike):
         raise InputError(
-            f"{listing(found)} could each be the {role}; name one with {role}=, and leave out "
-            "the others with drop="
+            f"a file is named by a path, not by a {type(path).__name__}; for data in memory, use "
+            "tegraph.TimeSeries"
         )
-    if found and found[0] != "":
-        notes.append(f"{found[0]!r} is taken as the {role}.")
-    return found[0] if found else False
+    return Path(path).expanduser()
 
 
-def _row_index(
-    frame: pd.DataFrame, time: Any, trial: Any, decimal: str, date_format: str | None
-) -> pd.Index:
-    times = None if time is False else cells.as_times(frame[time], decimal, date_format)
-    if trial is False:
-        return pd.RangeIndex(len(frame)) if times is None else pd.Index(times, name=time or "time")
-    trials = frame[trial]
-    cells.refuse(trials, trials.isna(), "and every row needs a trial; fill it in")
-    if times is None:
-        times = trials.groupby(trials).cumcount()
-    return pd.MultiIndex.from_arrays([trials, times], names=["trial", time or "time"])
+def _role(given: Any) -> list | None:
+    if given is None:
+        return None
+    listed = names.as_list(given)
+    return [] if given is False or listed == ["none"] else listed
 
 
-def _variables(frame: pd.DataFrame, decimal: str, notes: list[str]) -> pd.DataFrame:
-    """The columns as numbers or labels, without those that only number the rows."""
-    if "" in frame:
-        notes.append("Left out, as row labels: the unnamed first column.")
-        frame = frame.drop(columns="")
-    plain = frame.select_dtypes("number")
-    doubtful = {*frame.columns.difference(plain.columns), *plain.columns[np.isinf(plain).any()]}
-    for name in [name for name in frame if name in doubtful]:
-        frame[name] = cells.as_values(frame[name], decimal)
-    if len(frame) >= _ROWS_THAT_PROVE_A_COUNTER:
-        numbers = frame.select_dtypes("number")
-        rising = numbers.columns[(np.diff(numbers.iloc[:3], axis=0) == 1).all(axis=0)]
-        if counters := [name for name in rising if (np.diff(frame[name]) == 1).all()]:
-            notes.append(f"Left out, as it only counts the rows: {listing(counters)}.")
-            frame = frame.drop(columns=counters)
-    return frame
+def _axis(option: str, axis: int | str | None) -> int | None:
+    if axis is None:
+        return None
+    check_choice(option, str(axis), _AXES)
+    return _AXES[str(axis)]
+
+
+def _separator(separator: str | None) -> str | None:
+    if separator is None:
+        return None
+    separator = str(separator).replace(r"\t", "\t")
+    if len(separator) != 1 or not separator.isascii() or separator in '"\r\n':
+        raise InputError(f"separator must be one character, such as ';', not {separator!r}")
+    return separator
+
+
+def _tidied(path: Path, options: Options, *, one_of_several: bool) -> Sheet:
+    try:
+        return tidy_sheet(path, options)
+    except (pd.errors.OutOfBoundsDatetime, pd.errors.OutOfBoundsTimedelta, OverflowError):
+        raise InputError(f"{path} has a time far beyond the calendar; correct it") from None
+    except InputError as error:
+        if one_of_several and str(path) not in str(error):
+            raise InputError(f"in {path}, {error}") from None
+        raise
+
+
+def _groups(sheet: Sheet, groups: Any) -> list[Hashable] | None:
+    if groups is None:
+        return None
+    if isinstance(groups, Mapping):
+        return names.group_labels(sheet.frame.columns, groups)
+    if not sheet.groups:
+        raise InputError(
+            "groups must be a dict from each variable's name to its columns (on the command line, "
+            "'gaze=x,y'), or name an array of labels in a NumPy or MATLAB file"
+        )
+    return [sheet.groups.get(name, name) for name in sheet.frame]

@@ -14,11 +14,14 @@ def encode(frame: pd.DataFrame) -> tuple[np.ndarray, dict[int, pd.Index]]:
     """Return the values, and the labels behind each column of codes."""
     labels: dict[int, pd.Index] = {}
     if all(dtype.kind in "biuf" for dtype in set(frame.dtypes)):
-        values = np.array(frame.to_numpy(dtype=float, na_value=np.nan), order="C")
+        values = np.array(numbers_of(frame), dtype=float, order="C")
     else:
         values = np.empty(frame.shape)
-        for index, (name, column) in enumerate(frame.items()):
-            values[:, index], found = _encode_column(name, column)
+        plain = np.array([dtype.kind in "biuf" for dtype in frame.dtypes])
+        values[:, plain] = numbers_of(frame.loc[:, plain])
+        for index in np.flatnonzero(~plain).tolist():
+            column = frame.iloc[:, index]
+            values[:, index], found = _encode_column(column.name, column)
             if found is not None:
                 labels[index] = found
     if np.isinf(values).any():
@@ -28,6 +31,18 @@ def encode(frame: pd.DataFrame) -> tuple[np.ndarray, dict[int, pd.Index]]:
             "replace the value, or mark it as missing"
         )
     return values, labels
+
+
+def numbers_of(frame: pd.DataFrame) -> np.ndarray:
+    """A numeric frame as an array, with NaN where missing, and with no copy if none is needed."""
+    dtypes = set(frame.dtypes)
+    if not all(isinstance(dtype, np.dtype) for dtype in dtypes):
+        return frame.to_numpy(dtype=float, na_value=np.nan)
+    return frame.to_numpy(dtype=None if len(dtypes) == 1 else float)
+
+
+def has_too_many_labels(n_labels: int, n_cells: int) -> bool:
+    return n_labels > max(_ALWAYS_ENOUGH_LABELS, n_cells / 2)
 
 
 def _encode_column(name: Hashable, column: pd.Series) -> tuple[np.ndarray, pd.Index | None]:
@@ -48,7 +63,7 @@ def _encode_column(name: Hashable, column: pd.Series) -> tuple[np.ndarray, pd.In
             f"{name!r} holds numbers, but also {column.iloc[row]!r} in row {row} (counting "
             "from 0); correct it or mark it as missing, or make the column categorical"
         )
-    if column.nunique() > max(_ALWAYS_ENOUGH_LABELS, text.sum() / 2):
+    if has_too_many_labels(column.nunique(), text.sum()):
         raise InputError(
             f"{name!r} has different text in most rows, such as {column[text].iloc[0]!r}; "
             f"drop the column, or pass time={name!r} if it holds times"

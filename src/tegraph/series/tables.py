@@ -2,26 +2,22 @@
 
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from tegraph.errors import InputError, listing
-
-
-@dataclass
-class Table:
-    """Rows of all trials, in the order given."""
-
-    frame: pd.DataFrame
-    trial: np.ndarray
-    groups: list[Hashable] | None = None
-    time: pd.Index | None = None
+from tegraph.limits import check_size
+from tegraph.series.foreign import foreign_table, is_foreign
+from tegraph.series.table import Table
 
 
 def as_table(values: Any) -> Table:
+    if isinstance(values, Table):
+        return values
+    if is_foreign(values):
+        return foreign_table(values)
     if isinstance(values, pd.Series):
         return _from_frame(values.to_frame())
     if isinstance(values, pd.DataFrame):
@@ -55,6 +51,8 @@ def _plain_name(name: Any) -> Hashable:
 def _is_trial(item: Any) -> bool:
     if isinstance(item, list | tuple):
         return bool(item) and np.ndim(item[0]) > 0
+    if is_foreign(item) and getattr(item, "ndim", None) != 1:
+        return True
     if np.ndim(item) == 1:
         raise InputError(
             "a list of 1-D arrays could be variables or trials; pass a dict of name to array "
@@ -85,8 +83,10 @@ def _from_array(values: Any) -> Table:
         )
     if array.ndim == 3:
         n_trials, n_steps, n_columns = array.shape
+        check_size(n_trials * n_steps, n_columns)
         frame = pd.DataFrame(array.reshape(n_trials * n_steps, n_columns), copy=False)
         return Table(frame, np.repeat(np.arange(n_trials), n_steps))
+    check_size(len(array), array.shape[1] if array.ndim == 2 else 1)
     return Table(pd.DataFrame(array, copy=False), np.zeros(len(array), dtype=int))
 
 
@@ -153,6 +153,7 @@ def _stack(trials: list[Table]) -> Table:
         pd.concat([trial.frame for trial in trials], ignore_index=True),
         np.concatenate([trial.trial + start for trial, start in zip(trials, starts, strict=False)]),
         first.groups,
+        notes=list(dict.fromkeys(note for trial in trials for note in trial.notes)),
     )
     if any(trial.time is not None for trial in trials):
         times = [trial.frame.index if trial.time is None else trial.time for trial in trials]

@@ -43,8 +43,9 @@ def timed(
     clock = _as_numbers(time)
     notes = []
 
-    order = np.lexsort((clock, trial))
-    if (np.diff(order) < 0).any():
+    turns = np.diff(trial)
+    if unsorted := bool(((turns < 0) | ((turns == 0) & (np.diff(clock) < 0))).any()):
+        order = np.lexsort((clock, trial))
         if (np.diff(order)[np.diff(trial[order]) == 0] < 0).any():
             notes.append("The rows were put in time order.")
         values, trial, time, clock = values[order], trial[order], time[order], clock[order]
@@ -65,8 +66,9 @@ def timed(
             f"The time step is {shown}, with {n_gaps} gap{'s' * (n_gaps > 1)} that no lag "
             f"spans: {follows.sum()} of the {len(time)} rows follow the one before."
         )
-    moved = bool((np.diff(order) < 0).any() or not first.all())
-    return Timeline(values, trial, time, ages(follows), _steps(clock, within, step), notes, moved)
+    age = ages(follows)
+    steps = age if follows.all() else _steps(clock, within, step)
+    return Timeline(values, trial, time, age, steps, notes, unsorted or not first.all())
 
 
 def _steps(clock: np.ndarray, within: np.ndarray, step: float) -> np.ndarray:
@@ -144,6 +146,8 @@ def _usual_step(intervals: np.ndarray) -> float:
     """The commonest interval, counting those within half of each other as one (months, jitter)."""
     if not len(intervals):
         return 1.0
+    if intervals.max() <= 1.49 * intervals.min():
+        return float(np.median(intervals))
     ordered = np.sort(intervals)
     ends = np.searchsorted(ordered, 1.49 * ordered, side="right")
     start = np.argmax(ends - np.arange(len(ordered)))

@@ -9,10 +9,13 @@ import numpy as np
 import pandas as pd
 
 from tegraph.errors import InputError, check_choice, listing, suggestion, warn
+from tegraph.limits import check_size
 from tegraph.series import timeline
 from tegraph.series.encoding import encode
 from tegraph.series.kinds import Kind, column_kinds
-from tegraph.series.tables import Table, as_table, plain_names
+from tegraph.series.spikes import spike_table
+from tegraph.series.table import Table
+from tegraph.series.tables import as_table, plain_names
 
 _TOO_SHORT_TO_BE_WIDE = 16
 
@@ -24,8 +27,8 @@ class TimeSeries:
     ----------
     values
         An array ``(time, column)`` or ``(trial, time, column)``, a DataFrame, a dict of name to
-        array (a 2-D entry is one vector-valued variable), or a list of these, one for each
-        trial. NaN marks a missing value.
+        array (a 2-D entry is one vector-valued variable), an xarray DataArray or Dataset, MNE's Raw
+        or Epochs, or a list of these, one for each trial. NaN marks a missing value.
     names : sequence, optional
         A name for each column. Unnamed columns are called ``0, 1, ...``.
     time : name or array, optional
@@ -48,7 +51,7 @@ class TimeSeries:
     trial, time, step, age : array, shape (n_rows,)
         Each row's trial, its time, its place in the trial, and how many rows precede it unbroken.
     notes : tuple of str
-        What was done to the rows.
+        What was inferred, left out, or done to the rows.
     moved : bool
         Whether they were sorted or merged.
 
@@ -88,9 +91,39 @@ class TimeSeries:
             rows = timeline.timed(cells, table.trial, table.time, repeats, self.labels)
         self.trial, self.time, self.step, self.age = rows.trial, rows.time, rows.step, rows.age
         self._set_columns(rows.values, plain_names(table.frame.columns.tolist()), table.groups)
-        self.notes, self.moved = tuple(rows.notes), rows.moved
+        self.notes, self.moved = (*table.notes, *rows.notes), rows.moved
         if self.notes:
             warn(" ".join(self.notes))
+
+    @classmethod
+    def from_spikes(
+        cls,
+        spikes: Any,
+        bin_width: float,
+        *,
+        start: float | None = None,
+        stop: float | None = None,
+        groups: Sequence[Hashable] | None = None,
+    ) -> "TimeSeries":
+        """Count spikes in bins.
+
+        Parameters
+        ----------
+        spikes
+            A dict or a list of each unit's spike times, or a list of dicts, one for each trial.
+        bin_width : float
+            In the unit of the times. A bin includes its start, which is its time.
+        start, stop : float, optional
+            The span to count. By default, that of the spikes.
+        groups : sequence, optional
+            A label for each unit, such as its brain region.
+
+        Examples
+        --------
+        >>> TimeSeries.from_spikes({"a": [0.01, 0.02, 0.25], "b": [0.1]}, 0.1).values.tolist()
+        [[2.0, 0.0], [0.0, 1.0], [1.0, 0.0]]
+        """
+        return cls(spike_table(spikes, bin_width, start, stop), groups=groups)
 
     def _set_columns(
         self, values: np.ndarray, column_names: list[Hashable], groups: list[Hashable] | None
@@ -240,7 +273,8 @@ def _check_shape(table: Table, *, named: bool) -> None:
     n_rows, n_columns = table.frame.shape
     if not n_rows or not n_columns:
         raise InputError(f"the data have {n_rows} rows and {n_columns} variables; both are needed")
-    unlabelled = not named and table.time is None and table.groups is None
+    check_size(n_rows, n_columns)
+    unlabelled = not (named or table.oriented) and table.time is None and table.groups is None
     if unlabelled and n_rows <= _TOO_SHORT_TO_BE_WIDE and n_columns >= 10 * n_rows:
         raise InputError(
             f"the data have {n_rows} time steps and {n_columns} variables; the order of axes is "

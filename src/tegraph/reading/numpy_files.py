@@ -1,0 +1,50 @@
+"""The arrays in a .npy or .npz file. Nothing is ever unpickled."""
+
+import math
+import zipfile
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+
+from tegraph.errors import InputError, listing
+from tegraph.limits import check_memory
+from tegraph.reading.arrays import arrays_sheet, check_shape
+from tegraph.reading.sheet import Options, Sheet
+
+
+def read_numpy(path: Path, options: Options) -> Sheet:
+    with path.open("rb") as file:
+        if file.read(2) != b"PK":
+            found = {path.stem: _array(file)}
+        else:
+            with zipfile.ZipFile(file) as archive:
+                found = {}
+                for member in archive.namelist():
+                    with archive.open(member) as content:
+                        found[member.removesuffix(".npy")] = _array(content)
+    arrays = {name: array for name, array in found.items() if array is not None}
+    pickled = [name for name in found if name not in arrays]
+    if pickled and (not arrays or set(pickled) & set(options.variable)):
+        raise InputError(
+            f"{listing(pickled)} holds pickled Python objects, which could run code and are never "
+            "loaded; save arrays of numbers or of text"
+        )
+    sheet = arrays_sheet(arrays, options)
+    if pickled:
+        sheet.notes.append(f"Left out, as pickled objects are never loaded: {listing(pickled)}.")
+    return sheet
+
+
+def _array(file: IO[bytes]) -> np.ndarray | None:
+    """None for an array of objects. The header is checked before any room is made."""
+    npy = np.lib.format
+    file.seek(0)
+    short = npy.read_magic(file) == (1, 0)
+    shape, _, dtype = (npy.read_array_header_1_0 if short else npy.read_array_header_2_0)(file)
+    if dtype.hasobject:
+        return None
+    check_shape(shape)
+    check_memory(dtype.itemsize * math.prod(shape), "an array", "save a part of it")
+    file.seek(0)
+    return npy.read_array(file, allow_pickle=False)

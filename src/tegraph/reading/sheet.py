@@ -1,0 +1,81 @@
+"""What the steps of reading hand to each other."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tegraph.errors import listing
+from tegraph.reading.cells import as_values
+
+
+@dataclass(frozen=True)
+class Options:
+    """The arguments of `read`, checked. Any that may be several is a list."""
+
+    time: list | None = None
+    trial: list | None = None
+    columns: list = field(default_factory=list)
+    drop: list = field(default_factory=list)
+    groups: Any = None
+    missing: list[str] | None = None
+    repeats: str = "auto"
+    names_from: Any = None
+    metadata: Path | None = None
+    time_axis: int | None = None
+    trial_axis: int | None = None
+    sheet: str | int | None = None
+    variable: list = field(default_factory=list)
+    bin_width: float | None = None
+    header: int | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    date_format: str | None = None
+    encoding: str = "utf-8-sig"
+
+
+@dataclass
+class Sheet:
+    """A file's cells. The index of `frame` says where each row is in the file, for messages."""
+
+    frame: pd.DataFrame
+    notes: list[str] = field(default_factory=list)
+    decimal: str = "."
+    times: pd.Index | None = None
+    trials: np.ndarray | pd.Categorical | None = None
+    groups: dict[Hashable, Hashable] = field(default_factory=dict)
+    oriented: bool = False  # whether time is known to run down the rows
+    names_given: bool = False  # whether `names_from` has been applied
+    aside: list[Hashable] = field(default_factory=list)  # columns that describe the samples
+    removed: list[Hashable] = field(default_factory=list)
+
+    def remove(self, names: list) -> None:
+        if names:
+            self.frame = self.frame.drop(columns=names)
+            self.removed += names
+
+    def leave_out(self, names: list, reason: str) -> None:
+        if names:
+            self.notes.append(f"Left out, {reason}: {listing(names)}.")
+            self.remove(names)
+
+    def parse_text(self) -> None:
+        for name in of_kind(self.frame, "O"):
+            self.frame[name] = as_values(self.frame[name], self.decimal)
+
+    def trial_codes(self) -> np.ndarray:
+        if self.trials is None:
+            return np.zeros(len(self.frame), dtype=int)
+        return pd.factorize(self.trials)[0]
+
+
+def numbered_rows(frame: pd.DataFrame) -> pd.DataFrame:
+    return frame.set_axis(pd.RangeIndex(1, len(frame) + 1, name="row"))
+
+
+def of_kind(frame: pd.DataFrame, kinds: str) -> list:
+    """The columns with one of NumPy's dtype `kinds`, found without touching their cells."""
+    return frame.columns[[dtype.kind in kinds for dtype in frame.dtypes]].tolist()

@@ -1,0 +1,153 @@
+"""The columns that are measurements, as numbers or labels, and without their missing values."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from tegraph.errors import InputError
+from tegraph.reading import cells, dates, names
+from tegraph.reading.sheet import Options, Sheet, of_kind
+from tegraph.series.encoding import has_too_many_labels, numbers_of
+
+_ROWS_THAT_PROVE_A_COUNTER = 10
+_ROWS_THAT_PROVE_AN_ID = 5
+_NINES = [99, 99.9, 99.99, 999, 999.9, 999.99, 999.25, 9999, 9999.9, 9999.99, 99999, 999999]
+_LOW_MARKS = [-200, -32767, -32768, -1e20, -1e30, *(-value for value in _NINES)]
+_HIGH_MARKS = [1e20, 1e30, *(value for value in _NINES if value != 99)]
+_WITH_UNIT = re.compile(r"[$€£<>] ?[-+]?\d[\d.,]*|[-+]?\d[\d.,]*( ?[%€°].?| [^\W\d][\w/]{0,4})")
+
+
+def keep_measurements(sheet: Sheet, options: Options) -> None:
+    """Leave out what only names or dates a row, unless `options.columns` asks for it by name."""
+    wanted = [name for name in options.columns if "*" not in str(name)]
+    insisted = set(names.matching_any(sheet.frame.columns, wanted))
+
+    def leave_out(found: list, reason: str) -> None:
+        sheet.leave_out([n for n in found if n not in insisted and n in sheet.frame], reason)
+
+    if "" in sheet.frame:
+        sheet.notes.append("Left out, as row labels: the unnamed first column.")
+        sheet.remove([""])
+    leave_out(sheet.aside, "as facts about the samples")
+    leave_out(_times(sheet), "as times or dates")
+    leave_out([n for n in _named_like_ids(sheet) if _identifies(sheet, n)], "as IDs")
+    texts = [n for n in of_kind(sheet.frame, "O") if _is_free_text(sheet.frame[n], sheet.decimal)]
+    leave_out(texts, "as IDs or remarks that differ in most rows")
+    sheet.parse_text()
+    leave_out(_counters(sheet), "as it only counts the rows")
+
+
+def _times(sheet: Sheet) -> list:
+    frame = sheet.frame
+    suspects = [*of_kind(frame, "OMm"), *names.called(names.DATE, frame)]
+    found = [name for name in suspects if dates.time_kind(frame[name])]
+    if sheet.times is not None:
+        found += [*names.called(names.TIME, frame), *dates.calendar_parts(frame).values()]
+    return list(dict.fromkeys(found))
+
+
+def _named_like_ids(sheet: Sheet) -> list:
+    patterns = (names.IDENTIFIER, names.COUNTER)
+    return list(dict.fromkeys(n for p in patterns for n in names.called(p, sheet.frame)))
+
+
+def _identifies(sheet: Sheet, name: str) -> bool:
+    """A name alone is not enough: NO is also a gas, an index a price, and Id a current."""
+    column = sheet.frame[name].dropna()
+    declared = names.IDENTIFIER.fullmatch(name) or names.SAMPLE.fullmatch(name)
+    if column.dtype.kind == "O" and (declared or column.empty):
+        head = cells.as_numbers(column[: cells.CELLS_SAMPLED], sheet.decimal).dropna()
+        return bool(names.SAMPLE.fullmatch(name) or not (head % 1).any())
+    numbers = cells.as_numbers(column, sheet.decimal)
+    if numbers.dtype.kind not in "iuf" or len(numbers) < 2 or (numbers != numbers.round()).any():
+        return False
+    if declared:
+        return True
+    dense = numbers.max() - numbers.min() < 2 * len(numbers)
+    ordered = numbers.is_monotonic_increasing or numbers.is_monotonic_decreasing
+    return bool(
+        dense and (ordered or len(numbers) > _ROWS_THAT_PROVE_A_COUNTER) and numbers.is_unique
+    )
+
+
+def _is_free_text(column: pd.Series, decimal: str) -> bool:
+    head = column.dropna()[: cells.CELLS_SAMPLED]
+    if column.dtype != cells.TEXT or cells.as_numbers(head, decimal).notna().any():
+        return False
+    n_labels, count = column.nunique(), column.count()
+    all_differ = n_labels == count >= _ROWS_THAT_PROVE_AN_ID
+    if not all_differ and not has_too_many_labels(n_labels, count):
+        return False
+    if all(_WITH_UNIT.fullmatch(cell) for cell in head):
+        cells.refuse(
+            column,
+            column.notna(),
+            "a number with a unit or sign; remove that from the cells, or name the column in drop=",
+        )
+    return True
+
+
+def _counters(sheet: Sheet) -> list:
+    """Columns that go up or down by one fixed step, throughout or in each trial."""
+    if len(sheet.frame) < _ROWS_THAT_PROVE_A_COUNTER:
+        return []
+    numbers = sheet.frame[:3][of_kind(sheet.frame, "iuf")]
+    head = numbers.to_numpy(float, na_value=np.nan)
+    with np.errstate(invalid="ignore", over="ignore"):
+        step = head[1] - head[0]
+        even = (step != 0) & np.isclose(head[2] - head[1], step, rtol=1e-6, atol=0)
+        if not even.any():
+            return []
+        values = sheet.frame[numbers.columns[even]].to_numpy(float, na_value=np.nan)
+        within = np.diff(sheet.trial_codes()) == 0
+        within |= within.sum() < _ROWS_THAT_PROVE_A_COUNTER - 1
+        steady = np.isclose(np.diff(values, axis=0)[within], step[even], rtol=1e-6, atol=0)
+    return numbers.columns[even][steady.all(axis=0)].tolist()
+
+
+def mark_missing(sheet: Sheet, missing: list[str] | None) -> None:
+    """Empty the cells that hold a number in `missing`, and ask about any that look like one."""
+    numeric = pd.Index(of_kind(sheet.frame, "iuf"), dtype=object, tupleize_cols=False)
+    if numeric.empty:
+        return
+    frame = sheet.frame if len(numeric) == sheet.frame.shape[1] else sheet.frame[numeric]
+    values = numbers_of(frame)
+    if marks := cells.number_marks(missing):
+        marked = np.isin(values, _in_any_precision(marks))
+        values = np.where(marked, np.nan, values)
+        emptied = pd.DataFrame(values, frame.index, numeric, copy=False)
+        others = sheet.frame.drop(columns=numeric)
+        sheet.frame = pd.concat([emptied, others], axis=1)[sheet.frame.columns]
+        shown = ", ".join(f"{mark:g}" for mark in marks)
+        sheet.notes.append(f"{marked.sum():,} cells of {shown} are taken as missing.")
+
+    low, high = np.fmin.reduce(values, axis=0), np.fmax.reduce(values, axis=0)
+    for at in np.flatnonzero(np.isinf(low) | np.isinf(high)):
+        cells.refuse_as_no_number(frame.iloc[:, at], np.isinf(values[:, at]))
+    if missing is None or (missing and "none" not in missing):
+        for ends, usual in ((low, _LOW_MARKS), (high, _HIGH_MARKS)):
+            for at in np.flatnonzero(np.isin(ends, _in_any_precision(usual))):
+                _check_not_a_mark(numeric[at], values[:, at], float(ends[at]))
+
+
+def _in_any_precision(numbers: list[float]) -> np.ndarray:
+    with np.errstate(over="ignore"):
+        return np.r_[numbers, np.array(numbers).astype(np.float32)]
+
+
+def _check_not_a_mark(name: str, values: np.ndarray, suspect: float) -> None:
+    """Loggers write numbers such as -999 for no reading, well apart from any real one."""
+    values = values.astype(float)
+    count = np.count_nonzero(values == suspect)
+    rest = values[(values != suspect) & ~np.isnan(values)]
+    if not len(rest):
+        return
+    apart = np.abs(rest - suspect).min() > np.ptp(rest)
+    # A skewed count can reach 999 once, but a positive quantity never reaches -999.
+    if (apart or rest.min() >= 0) if suspect < 0 else (apart and count >= 3):
+        raise InputError(
+            f"{name!r} is {suspect:g} in {count:,} of its rows, far from its other values; pass "
+            f"missing='{suspect:g}' if that marks a missing value, or missing='none' if it was "
+            "measured"
+        )
