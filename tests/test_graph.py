@@ -1,6 +1,7 @@
 import csv
 import json
 from pathlib import Path
+from xml.etree import ElementTree
 
 import networkx as nx
 import numpy as np
@@ -41,12 +42,14 @@ def test_names_keep_their_type_in_every_result(names):
     assert graph_of(names).children(names[0]) == graph_of(names).parents(names[2]) == [names[1]]
 
 
-def test_a_graph_of_format_1_opens():
+def test_a_graph_of_format_1_opens(tmp_path):
     graph = tg.CausalGraph.load(Path(__file__).parent / "stored" / "graph-v1.json")
     assert graph.nodes == [1, 2.5, "1", ("left", 2)]
     assert links(graph) == {(1, 2.5), (2.5, "1")}
     assert graph.edges.lags.tolist() == [(1,), (1,)]
     assert (graph.settings["given"], graph.n_samples["1"]) == ([("left", 2)], 1998)
+    graph.write_html(tmp_path / "report.html")
+    assert "2 links among 4 variables" in (tmp_path / "report.html").read_text("utf-8")
 
 
 @pytest.mark.parametrize(
@@ -106,11 +109,11 @@ def test_graphml_refuses_names_that_it_would_corrupt(tmp_path, names):
 
 
 def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch):
-    def fill_the_disk(graph, file, **options):
+    def fill_the_disk(tree, file, **options):
         file.write(b"<graphml")
         raise OSError("No space left on device")
 
-    monkeypatch.setattr(nx, "write_graphml", fill_the_disk)
+    monkeypatch.setattr(ElementTree.ElementTree, "write", fill_the_disk)
     path = tmp_path / "graph.graphml"
     path.write_text("old")
     with pytest.raises(OSError, match="No space"):

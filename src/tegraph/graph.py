@@ -1,6 +1,6 @@
 """The result of a discovery."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
 from typing import TYPE_CHECKING, Any
@@ -10,7 +10,10 @@ import pandas as pd
 
 from tegraph.errors import InputError, suggestion
 from tegraph.files import graph_format, writing
+from tegraph.limits import check_size
+from tegraph.report import text
 from tegraph.series.tables import plain_names
+from tegraph.series.timeseries import as_series, name_index
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -128,6 +131,50 @@ class CausalGraph:
         rows = [*self.edges.itertuples(index=False), *lone]
         writing.write_csv(edge_table(rows), path, index=False)
 
+    def adjacency(self, *, weighted: bool = True) -> pd.DataFrame:
+        """A matrix with sources in rows: each link's `te`, or 1 if not `weighted`, and else 0."""
+        size = len(self.nodes)
+        check_size(size, size, "use the list of links")
+        matrix = np.zeros((size, size), float if weighted else int)
+        matrix[tuple(self.link_ends().T)] = self.edges["te"] if weighted else 1
+        return pd.DataFrame(matrix, *(name_index(self.nodes, end) for end in ("source", "target")))
+
+    def link_ends(self) -> np.ndarray:
+        """The places in `nodes` of each link's source and target, shape (n_links, 2)."""
+        place = {name: at for at, name in enumerate(self.nodes)}
+        ends = [[place[name] for name in self.edges[end]] for end in ("source", "target")]
+        return np.array(ends, dtype=int).T
+
+    def write_adjacency(self, path: str | PathLike, *, weighted: bool = True) -> None:
+        """Write `adjacency` as CSV."""
+        writing.write_csv(self.adjacency(weighted=weighted), path, index=True)
+
+    def write_html(
+        self,
+        path: str | PathLike,
+        *,
+        data: Any = None,
+        drivers: pd.DataFrame | None = None,
+        files: str | PathLike | Sequence[str | PathLike] = (),
+    ) -> None:
+        """Write a report that needs nothing but a browser.
+
+        Parameters
+        ----------
+        data : optional
+            What the graph was made from. The report describes it, and holds no measurements.
+        drivers : DataFrame, optional
+            From `key_drivers`, for the ranking and the sizes of the nodes.
+        files : path or list of paths
+            Where the data were read from. Only their names and sizes are shown.
+        """
+        from tegraph.report.graph_report import graph_page
+        from tegraph.report.provenance import Source
+
+        paths = [files] if isinstance(files, str | PathLike) else files
+        source = Source(None if data is None else as_series(data), paths)
+        graph_page(self, source, drivers).write(path)
+
     def save(self, path: str | PathLike) -> None:
         """Write the whole graph as versioned JSON, for `load`."""
         graph_format.save(vars(self), path)
@@ -146,8 +193,15 @@ class CausalGraph:
         return same_tables and vars(self) | rest == vars(other) | rest
 
     def __repr__(self) -> str:
-        title = f"CausalGraph: {len(self.nodes)} variables, {len(self.edges)} links"
-        return "\n".join([title, str(self.edges)] if len(self.edges) else [title, *self.notes[-1:]])
+        return text.as_text(self._summary())
+
+    def _repr_html_(self) -> str:
+        return text.as_html(self._summary())
+
+    def _summary(self) -> list[str | pd.DataFrame]:
+        sizes = text.counted(len(self.nodes), "variable"), text.counted(len(self.edges), "link")
+        title = f"CausalGraph: {', '.join(sizes)}"
+        return [title, self.edges] if len(self.edges) else [title, *self.notes[-1:]]
 
 
 def edge_table(rows: Iterable[tuple]) -> pd.DataFrame:

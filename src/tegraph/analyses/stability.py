@@ -16,12 +16,13 @@ from tegraph.analyses.rows import as_mask, series_for
 from tegraph.analyses.scheduling import Progress, reporting
 from tegraph.errors import InputError, TegraphWarning, check_whole
 from tegraph.graph import CausalGraph
+from tegraph.report import text
 from tegraph.series.timeseries import TimeSeries, name_index
 
 _N_BLOCKS = 24
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Stability:
     """What `stability` found.
 
@@ -39,6 +40,18 @@ class Stability:
     graph: CausalGraph
     links: pd.DataFrame
     drivers: pd.DataFrame
+
+    def __repr__(self) -> str:
+        return text.as_text(self._summary())
+
+    def _repr_html_(self) -> str:
+        return text.as_html(self._summary())
+
+    def _summary(self) -> list[str | pd.DataFrame]:
+        ranks = self.drivers[["out_te", "rank", "rank_best", "rank_worst", "top_share"]]
+        links = text.counted(len(self.links), "link")
+        title = f"Stability: {links} in any run, {len(self.graph.edges):,} in all the data"
+        return [title, ranks.reset_index(), self.links]
 
 
 def stability(

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from copy import copy
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
 from typing import Any
@@ -17,12 +17,13 @@ from tegraph.analyses.lags import Lags, Reach
 from tegraph.analyses.rows import series_for
 from tegraph.contracts import Level, Prepared, Query, Terms, sidak
 from tegraph.errors import InputError, TooFewSamples, listing, warn
+from tegraph.report import text
 from tegraph.series.timeseries import TimeSeries
 
 _PVALUE_RANGE = Level(alpha=1, floor=1e-4)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class TransferEntropy:
     """One estimate. `pvalue`, `interval`, `local` and `model` are computed on first use.
 
@@ -49,13 +50,13 @@ class TransferEntropy:
     raw: float
     unit: str
     n_samples: int
-    settings: dict[str, Any] = field(repr=False)
-    reason: str = field(repr=False)
-    notes: tuple[str, ...] = field(repr=False)
-    _prepared: Prepared = field(repr=False)
-    _roles: tuple[Terms, Terms, Terms] = field(repr=False)
-    _per_nat: float = field(repr=False)
-    _n_searches: float = field(repr=False)
+    settings: dict[str, Any]
+    reason: str
+    notes: tuple[str, ...]
+    _prepared: Prepared
+    _roles: tuple[Terms, Terms, Terms]
+    _per_nat: float
+    _n_searches: float
 
     @cached_property
     def pvalue(self) -> float:
@@ -110,6 +111,23 @@ class TransferEntropy:
 
     def __float__(self) -> float:
         return self.value
+
+    def __repr__(self) -> str:
+        return text.as_text([self._summary()])
+
+    def _repr_html_(self) -> str:
+        return text.as_html([self._summary()])
+
+    def _summary(self) -> str:
+        """The p-value and interval show once they are known: looking must not start a test."""
+        known = vars(self)
+        details = [f"raw {self.raw:.4g}", text.counted(self.n_samples, "sample")]
+        if "interval" in known:
+            details.append("95% interval {:.3g} to {:.3g}".format(*self.interval))
+        if "pvalue" in known:
+            details.append(f"p = {self.pvalue:.2g}")
+        name = text.transfer_name(self.source, self.target, self.given).replace("→", "->")
+        return f"TE {name}: {self.value:.4g} {self.unit} ({', '.join(details)})"
 
 
 def transfer_entropy(

@@ -12,6 +12,9 @@ from tegraph.cli import reading
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 
 Top = Annotated[int | None, typer.Option(min=1, help="Print only this many rows.")]
+ADJACENCY: opt.Group = {
+    "adjacency": (Path, "A .csv to write the graph to as a matrix, with sources in rows.")
+}
 
 
 @app.callback(invoke_without_command=True)
@@ -26,7 +29,7 @@ def overview(
 
 
 @app.command()
-@opt.taking(opt.OUT, opt.SHARED, opt.DISCOVERY, reading.READING, reading.TAXA)
+@opt.taking(opt.OUT, ADJACENCY, opt.SHARED, opt.DISCOVERY, reading.READING, reading.TAXA)
 def drivers(
     files: reading.Files,
     graph: Annotated[Path | None, typer.Option(help="A .json from 'tegraph discover'.")] = None,
@@ -34,11 +37,14 @@ def drivers(
     top: Top = None,
     **typed: Any,
 ) -> None:
-    """Rank the variables by OutTE. Writes the ranking (.csv, .json) or the graph (.graphml)."""
-    from tegraph.cli import output
+    """Rank the variables by OutTE.
 
-    formats = output.GRAPH_FORMATS if prune or graph else output.TABLE_FORMATS
-    paths = output.checked_outputs(typed["out"], formats, *files, graph)
+    Writes a report (.html), a picture (.png, .svg), the ranking (.csv, .json) or the graph
+    (.graphml).
+    """
+    from tegraph.cli import output, saving, views
+
+    out = saving.Destinations(typed, files, has_graph=prune or bool(graph), other_input=graph)
     series = reading.read(files, typed)
     shared = opt.for_analysis(typed, series.names, opt.SHARED)
     search = opt.for_analysis(typed, series.names, opt.DISCOVERY)
@@ -46,24 +52,33 @@ def drivers(
     if prune and found is None:
         found, search = tg.discover(series, **shared, **search), {}
     table = tg.key_drivers(series, graph=found, prune=prune, **shared, **search)
-    output.report_table(series, table, paths, index=True, top=top, graph=found)
+    view = views.Ranking(table) if found is None else views.Network(found, table)
+    out.report_table(series, table, view, index=True, top=top, graph=found)
     if prune and (n_idle := (table.out_degree == 0).sum()) > len(table) / 2:
         output.say(f"{n_idle} variables drive no link, so they tie at 0 and keep the file's order.")
 
 
 @app.command()
-@opt.taking(opt.OUT, opt.SHARED, opt.DISCOVERY, reading.READING, reading.TAXA)
+@opt.taking(opt.OUT, ADJACENCY, opt.SHARED, opt.DISCOVERY, reading.READING, reading.TAXA)
 def discover(files: reading.Files, top: Top = None, **typed: Any) -> None:
-    """List who drives whom. Writes .csv, .graphml, or .json (the whole graph, to load again)."""
-    from tegraph.cli import output
+    """List who drives whom.
 
-    paths = output.checked_outputs(typed["out"], output.GRAPH_FORMATS, *files)
+    Writes a report (.html), a picture (.png, .svg), .csv, .graphml, or .json (the whole graph, to
+    load again).
+    """
+    from tegraph.cli import output, saving, views
+
+    out = saving.Destinations(typed, files, has_graph=True)
     series = reading.read(files, typed)
-    graph = tg.discover(series, **opt.for_analysis(typed, series.names, opt.SHARED, opt.DISCOVERY))
+    shared = opt.for_analysis(typed, series.names, opt.SHARED)
+    graph = tg.discover(series, **shared, **opt.for_analysis(typed, series.names, opt.DISCOVERY))
     output.describe(series, graph.settings, graph.notes, graph)
-    output.write(
-        paths, {".csv": graph.write_csv, ".json": graph.save, ".graphml": graph.write_graphml}
-    )
+    table = None
+    if out.for_people() and len(graph.edges):
+        table = tg.key_drivers(series, graph=graph, **shared, progress=typed["progress"])
+    writers: saving.Writers = {".csv": graph.write_csv, ".json": graph.save}
+    writers[".graphml"] = graph.write_graphml
+    out.write(series, writers, views.Network(graph, table, ranked=False), graph)
     output.show(graph.edges, index=False, top=top)
 
 
@@ -76,18 +91,21 @@ def connectivity(
     top: Top = None,
     **typed: Any,
 ) -> None:
-    """Print the TE of every pair, with sources in rows. Writes .csv or .json."""
-    from tegraph.cli import output
+    """Print the TE of every pair, with sources in rows.
 
-    paths = output.checked_outputs(typed["out"], output.TABLE_FORMATS, *files)
+    Writes a report (.html), a heat map (.png, .svg), .csv or .json.
+    """
+    from tegraph.cli import saving, views
+
+    out = saving.Destinations(typed, files)
     series = reading.read(files, typed)
     options = opt.for_analysis(typed, series.names, opt.SHARED, opt.SEARCH)
     table = tg.connectivity(series, conditional=conditional, per_column=per_column, **options)
-    output.report_table(series, table, paths, index=True, top=top)
+    out.report_table(series, table, views.Matrix(table), index=True, top=top)
 
 
 @app.command()
-@opt.taking(opt.OUT, opt.SHARED, opt.DISCOVERY, reading.READING, reading.TAXA)
+@opt.taking(opt.OUT, ADJACENCY, opt.SHARED, opt.DISCOVERY, reading.READING, reading.TAXA)
 def stability(
     files: reading.Files,
     n_subsamples: Annotated[int, typer.Option(help="How often to repeat the analysis.")] = 30,
@@ -95,16 +113,21 @@ def stability(
     top: Top = None,
     **typed: Any,
 ) -> None:
-    """Show how far each driver's rank moves, or how often each link is found, in subsamples."""
-    from tegraph.cli import output
+    """Show how far each driver's rank moves, or how often each link is found, in subsamples.
 
-    paths = output.checked_outputs(typed["out"], output.TABLE_FORMATS, *files)
+    Writes a report (.html), a picture (.png, .svg), the table (.csv, .json) or the graph
+    (.graphml).
+    """
+    from tegraph.cli import saving, views
+
+    out = saving.Destinations(typed, files, has_graph=True)
     series = reading.read(files, typed)
     options = opt.for_analysis(typed, series.names, opt.SHARED, opt.DISCOVERY)
     found = tg.stability(series, n_subsamples=n_subsamples, **options)
     table = found.links if links else found.drivers.filter(regex="^out_te(_low|_high)?$|rank|top")
     table.attrs = found.drivers.attrs
-    output.report_table(series, table, paths, index=not links, top=top)
+    view = views.Subsamples(found, links)
+    out.report_table(series, table, view, index=not links, top=top, graph=found.graph)
 
 
 @app.command()
@@ -118,25 +141,31 @@ def te(
     step: Annotated[int | None, typer.Option(help="How far a window slides.")] = None,
     **typed: Any,
 ) -> None:
-    """Measure one transfer entropy, with its p-value and interval. Writes .csv or .json."""
-    from tegraph.cli import output
+    """Measure one transfer entropy, with its p-value and interval.
+
+    Writes a report (.html), a picture (.png, .svg), .csv or .json.
+    """
+    from tegraph.cli import saving, views
+    from tegraph.report.text import transfer_name
 
     if (by_lag and window is not None) or (step is not None and window is None):
         raise tg.InputError("--step needs --window, and --by-lag does not go with either")
-    paths = output.checked_outputs(typed["out"], output.TABLE_FORMATS, *files)
+    out = saving.Destinations(typed, files)
     series = reading.read(files, typed)
     roles = opt.variables(source, series.names), opt.variables(target, series.names)
     options = opt.for_analysis(typed, series.names, opt.SHARED, opt.GIVEN)
-    if by_lag:
-        table = tg.delay_profile(series, *roles, **options, progress=typed["progress"])
-    elif window is not None:
-        options |= {"window": window, "step": step, "progress": typed["progress"]}
-        table = tg.time_resolved(series, *roles, **options)
+    view: views.View
+    if by_lag or window is not None:
+        options |= {"progress": typed["progress"]}
+        if window is None:
+            table = tg.delay_profile(series, *roles, **options)
+        else:
+            table = tg.time_resolved(series, *roles, window=window, step=step, **options)
+        view = views.Profile(table, transfer_name(*roles, options.get("given", ())))
     else:
-        table = tg.transfer_entropy(series, *roles, **options).to_frame()
-    output.report_table(
-        series, table.reset_index(drop=table.index.name is None), paths, index=False
-    )
+        result = tg.transfer_entropy(series, *roles, **options)
+        table, view = result.to_frame(), views.Estimate(result)
+    out.report_table(series, table.reset_index(drop=table.index.name is None), view, index=False)
 
 
 @app.command()
@@ -144,27 +173,29 @@ def plugins() -> None:
     """List the installed estimators and pruners."""
     from tegraph.cli import output
 
-    table = tg.plugins()
-    output.show(table, index=False, top=len(table))
+    output.show_list(tg.plugins())
 
 
 @app.command()
-@opt.taking(opt.OUT)
+@opt.taking(opt.OUT, ADJACENCY)
 def demo(
     seed: Annotated[int, typer.Option(help="Picks the simulated system.")] = 0, **typed: Any
 ) -> None:
-    """Find the one driver planted among 879 simulated taxa."""
-    from tegraph.cli import output
+    """Find the one driver planted among 879 simulated taxa. Writes what 'drivers' does."""
+    from tegraph.cli import output, saving, views
 
-    paths = output.checked_outputs(typed["out"], output.GRAPH_FORMATS)
+    out = saving.Destinations(typed, has_graph=True)
     system = tg.simulate.planted_driver(seed=seed)
     driver = next(iter(system.graph.edges))[0]
-    output.say(
+    out.remark(
         f"Simulated {len(system.data.names)} taxa over {len(system.data)} days. Taxon {driver} "
         f"drives {list(system.graph[driver])}; all others are independent."
     )
     graph = tg.discover(system.data)
     table = tg.key_drivers(system.data, graph=graph)
-    output.report_table(system.data, table, paths, index=True, top=5, graph=graph)
+    view = views.Network(graph, table)
+    out.report_table(system.data, table, view, index=True, top=5, graph=graph)
     verdict = "the planted driver" if table.index[0] == driver else "not the planted driver"
     output.say(f"First by OutTE is taxon {table.index[0]}, {verdict}.")
+    if not out.for_people():
+        output.say("For a picture and a report, run: tegraph demo --out demo.png --out demo.html")

@@ -1,53 +1,76 @@
-"""Showing a result, and writing it in the format that a file's extension names."""
+"""Showing a result: its table on standard output, and all else on standard error."""
 
+import shutil
 import sys
-from collections.abc import Callable, Iterable
-from functools import partial
-from pathlib import Path
+from collections.abc import Iterable
 from typing import Any
 
 import pandas as pd
 
-from tegraph.errors import InputError
-from tegraph.files import writing
 from tegraph.graph import CausalGraph
+from tegraph.report.text import cell_text, printable, printable_table, short_names, table_text
 from tegraph.series.timeseries import TimeSeries
 
-TABLE_FORMATS = (".csv", ".json")
-GRAPH_FORMATS = (*TABLE_FORMATS, ".graphml")
-
-Writers = dict[str, Callable[[Path], None]]
-
-
-def checked_outputs(paths: list[Path] | None, formats: Iterable[str], *inputs: Any) -> list[Path]:
-    """Refuse a bad ``--out`` before the work, not after it."""
-    for path in paths or ():
-        if path.suffix.lower() not in formats:
-            raise InputError(f"cannot write {path} here; end its name in {' or '.join(formats)}")
-        real = writing.check_destination(path)
-        if real.exists() and any(source and real.samefile(source) for source in inputs):
-            raise InputError(f"{path} is an input of this command; choose another name for --out")
-    return paths or []
-
-
-def write(paths: list[Path], writers: Writers) -> None:
-    for path in paths:
-        writers[path.suffix.lower()](path)
-        say(f"Wrote {path}.")
+_ROWS_IN_A_TERMINAL = 20
+_LONGEST_NAME = 28
 
 
 def show(table: pd.DataFrame, *, index: bool, top: int | None = None) -> None:
     """Print a table. Only a terminal gets it cut short unasked."""
-    if top is None:
-        top = 20 if sys.stdout.isatty() else len(table)
-    shown = writing.flat_lags(table.head(top))
-    if index:
-        shown = shown.rename_axis(index=None, columns=shown.index.name)
-    text = shown.to_string(index=index, float_format="{:.4g}".format)
-    sys.stdout.write((text if len(shown) else " ".join(map(str, table.columns))) + "\n")
+    terminal = sys.stdout.isatty()
+    shown = table.head(top or (_ROWS_IN_A_TERMINAL if terminal else len(table)))
+    width = shutil.get_terminal_size().columns
+    if terminal and len(table) == 1 and not index and not _fits(table, index, width):
+        for name, value in printable_table(table).astype(object).iloc[0].items():
+            sys.stdout.write(f"{name:<10}{cell_text(value)}\n")
+        return
+    if terminal and not _fits(shown, index, width):
+        shown = _narrowed(shown, index, width)
+    sys.stdout.write(table_text(shown, index=index) + "\n")
     sys.stdout.flush()
     if len(shown) < len(table):
         say(f"Showing {len(shown)} of {len(table)} rows; see more with --top or --out.")
+    if shown.shape[1] < table.shape[1]:
+        say(f"Showing {shown.shape[1]} of {table.shape[1]} columns; a pipe or --out gets them all.")
+
+
+def show_list(table: pd.DataFrame) -> None:
+    """Print a table whole, with its last column, which is prose, left to run on."""
+    lines = table_text(table.iloc[:, :-1], index=False).splitlines()
+    for line, prose in zip(lines, [table.columns[-1], *table.iloc[:, -1]], strict=True):
+        sys.stdout.write(f"{line} {printable(prose)}".rstrip() + "\n")
+
+
+def _fits(table: pd.DataFrame, index: bool, width: int) -> bool:
+    if table.shape[1] > width:
+        return False
+    return max(map(len, table_text(table, index=index).splitlines())) <= width
+
+
+def _narrowed(table: pd.DataFrame, index: bool, width: int) -> pd.DataFrame:
+    """The leading columns that fit in `width`, with long names shortened."""
+    if table.columns.name == "target":
+        table = table.round(4)  # a matrix's near-zeros would take the most room
+    table = _with_short_names(table.iloc[:, : width // 2], min(_LONGEST_NAME, width // 4))
+    if "out_te_low" in table:
+        # The ranking's interval matters more than the columns that lie before it.
+        first = ["out_te", "out_te_low", "out_te_high", "in_te", "out_degree", "in_degree"]
+        first = [name for name in first if name in table]
+        table = table[first + [name for name in table if name not in first]]
+    count = 1
+    while count < table.shape[1] and _fits(table.iloc[:, : count + 1], index, width):
+        count += 1
+    return table.iloc[:, :count]
+
+
+def _with_short_names(table: pd.DataFrame, width: int) -> pd.DataFrame:
+    table = table.set_axis(pd.Index(short_names(table.index, width), name=table.index.name))
+    table = table.set_axis(short_names(table.columns, width), axis=1)
+    for end in {"source", "target", "given"} & set(table.select_dtypes(exclude="number")):
+        names = list(dict.fromkeys(table[end]))
+        short = dict(zip(names, short_names(names, width), strict=True))
+        table[end] = [short[name] for name in table[end]]
+    return table
 
 
 def describe(
@@ -69,28 +92,5 @@ def describe(
     )
 
 
-def report_table(
-    series: TimeSeries,
-    table: pd.DataFrame,
-    paths: list[Path],
-    *,
-    index: bool,
-    top: int | None = None,
-    graph: CausalGraph | None = None,
-) -> None:
-    """Describe, write and show a table. With a `graph`, its rows are that graph's nodes."""
-
-    def write_json(path: Path) -> None:
-        rows = table.to_dict("index" if index else "records")
-        writing.write_json({**table.attrs, "table": rows}, path)
-
-    writers: Writers = {".csv": partial(writing.write_csv, table, index=index), ".json": write_json}
-    if graph is not None:
-        writers[".graphml"] = partial(graph.write_graphml, nodes=table)
-    describe(series, table.attrs["settings"], table.attrs["notes"], graph)
-    write(paths, writers)
-    show(table, index=index, top=top)
-
-
 def say(message: str) -> None:
-    sys.stderr.write(message + "\n")
+    sys.stderr.write(printable(message) + "\n")

@@ -30,7 +30,7 @@ def load(path: str | PathLike) -> dict[str, Any]:
     try:
         content = json.loads(Path(path).expanduser().read_bytes())
         known, version = content["format"] == FORMAT, int(content["version"])
-    except (ValueError, KeyError, TypeError, RecursionError):
+    except (ValueError, KeyError, TypeError, OverflowError, RecursionError):
         known = False
     if not known:
         raise InputError(f"{path} is not a whole graph saved by tegraph; write one with save()")
@@ -41,7 +41,7 @@ def load(path: str | PathLike) -> dict[str, Any]:
         )
     try:
         return _parts({"reasons": [], "near_misses": []} | content)
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
+    except (ValueError, KeyError, TypeError, OverflowError, AttributeError) as error:
         raise InputError(f"{path} is damaged ({error!r}); restore it, or save it again") from None
 
 

@@ -9,6 +9,7 @@ from matplotlib.backend_bases import RendererBase
 from matplotlib.text import Annotation
 
 _GAP = 2.0
+_POINTS_ON_A_LINE = 80
 _DIRECTIONS = np.array([(0, -1), (0, 1), (1, 0), (-1, 0), (1, -1), (-1, -1), (1, 1), (-1, 1)])
 _ALONG_A_LINK = np.array([0.5, 0.42, 0.58, 0.34, 0.66, 0.26, 0.74])
 
@@ -47,8 +48,8 @@ class LabelPlacer(Artist):
         drawing, ax = self._drawing, self._ax
         to_points = 72 / ax.figure.dpi
         centres = ax.transData.transform(drawing.points) * to_points
-        links = [(*centres[e], bend) for e, bend in zip(drawing.ends, drawing.bends, strict=True)]
-        room = _Room(ax.bbox.extents * to_points, links)
+        links = list(zip(*centres[drawing.ends.T], drawing.bends, strict=True))
+        room = _Room(np.array(ax.bbox.extents) * to_points, links)
         room.take(centres, drawing.radii[:, None] * 0.9)
         if (legend := ax.get_legend()) is not None:
             corners = legend.get_window_extent(renderer).get_points() * to_points
@@ -56,10 +57,10 @@ class LabelPlacer(Artist):
 
         def half_size(label: Annotation) -> np.ndarray:
             label.set_visible(True)
-            return label.get_window_extent(renderer).size * to_points / 2 + 0.75
+            return np.array(label.get_window_extent(renderer).size) * to_points / 2 + 0.75
 
-        def settle(label: Annotation, spots: np.ndarray, half: np.ndarray) -> None:
-            spot = room.best(spots, half)
+        def settle(label: Annotation, spots: np.ndarray, half: np.ndarray, link: int = -1) -> None:
+            spot = room.best(spots, half, link)
             label.set_visible(spot is not None)
             if spot is not None:
                 label.xyann = tuple(spot - ax.transData.transform(label.xy) * to_points)
@@ -68,7 +69,8 @@ class LabelPlacer(Artist):
             half = half_size(label)
             settle(label, centres[node] + _around(drawing.radii[node], half), half)
         for link, label in self._lags.items():
-            settle(label, arc(*links[link], _ALONG_A_LINK), half_size(label))
+            start, end, bend = links[link]
+            settle(label, arc(start, end, bend, _ALONG_A_LINK), half_size(label), link)
 
 
 def _around(radius: float, half: np.ndarray) -> np.ndarray:
@@ -84,18 +86,21 @@ class _Room:
 
     def __init__(self, frame: np.ndarray, links: list[tuple]) -> None:
         self._frame, self._taken = frame, np.empty((0, 4))
-        shares = np.linspace(0, 1, 40)
-        self._lines = np.concatenate([np.empty((0, 2)), *(arc(*link, shares) for link in links)])
+        shares = np.linspace(0, 1, _POINTS_ON_A_LINE)
+        lines = [arc(start, end, bend, shares) for start, end, bend in links]
+        self._lines = np.reshape(lines, (-1, 2))
+        self._owners = np.arange(len(self._lines)) // _POINTS_ON_A_LINE
 
     def take(self, centres: np.ndarray, half: np.ndarray) -> None:
         self._taken = np.vstack([self._taken, np.hstack([centres - half, centres + half])])
 
-    def best(self, spots: np.ndarray, half: np.ndarray) -> np.ndarray | None:
-        """Take the free spot that covers the least of the lines."""
+    def best(self, spots: np.ndarray, half: np.ndarray, own_link: int) -> np.ndarray | None:
+        """Take the free spot that covers the least of the other links."""
+        lines = self._lines[self._owners != own_link]
         low, high = spots[:, None] - half, spots[:, None] + half
         clash = ((low < self._taken[:, 2:]) & (high > self._taken[:, :2])).all(axis=2).any(axis=1)
         outside = ((low < self._frame[:2]) | (high > self._frame[2:])).any(axis=(1, 2))
-        covered = ((low - 1 < self._lines) & (self._lines < high + 1)).all(axis=2).sum(axis=1)
+        covered = ((low - 1 < lines) & (lines < high + 1)).all(axis=2).sum(axis=1)
         cost = np.where(clash | outside, np.inf, covered + 0.3 * np.arange(len(spots)))
         if np.isinf(cost.min()):
             return None

@@ -11,15 +11,16 @@ from matplotlib.patches import ArrowStyle, FancyArrowPatch
 from matplotlib.text import Annotation
 from scipy.spatial.distance import cdist
 
-from tegraph import arrangement
-from tegraph.display import lag_text, printable, short_names
 from tegraph.errors import check_whole
 from tegraph.graph import CausalGraph
 from tegraph.plot import canvas
 from tegraph.plot.labels import Drawing, LabelPlacer, arc
+from tegraph.report import arrangement
+from tegraph.report.text import lag_text, printable, short_names
 
 _LEAST_RADIUS, _LEAST_WIDTH, _MOST_WIDTH = 4.0, 0.7, 3.6
 _LONGEST_LINK, _LEGEND_HEIGHT = 130, 42
+_MOST_NODES, _AREA_OF_A_NODE = 40, 5000
 _LINK_COLOUR = "#8793a0"
 _DRIVER = {"facecolor": canvas.BLUE, "edgecolor": "white"}
 _IDLE = {"facecolor": "white", "edgecolor": canvas.GREY}
@@ -29,7 +30,7 @@ def network(
     graph: Any,
     *,
     drivers: pd.DataFrame | None = None,
-    max_nodes: int = 40,
+    max_nodes: int | None = None,
     max_links: int = 60,
     ax: Axes | None = None,
 ) -> Axes:
@@ -43,12 +44,14 @@ def network(
         TE of the links that leave them.
     max_nodes, max_links : int
         A larger graph is cut to its strongest links and those of its top drivers, and the title
-        says so.
+        says so. `max_nodes` is 40 by default, or fewer where a cut graph has to fit small axes.
     ax : matplotlib.axes.Axes, optional
         By default, those of a new figure.
     """
     if not isinstance(graph, CausalGraph):
         graph = CausalGraph.from_networkx(graph)
+    if max_nodes is None:
+        max_nodes = _nodes_that_fit(ax) if len(graph.nodes) > _MOST_NODES else _MOST_NODES
     limits = check_whole("max_nodes", max_nodes, 2), check_whole("max_links", max_links, 1)
     strengths, measure = arrangement.node_strengths(graph, drivers)
     part = arrangement.strongest_part(graph, strengths, *limits)
@@ -64,11 +67,11 @@ def network(
     edges, strengths = graph.edges.iloc[part.links], strengths[part.nodes]
     te = arrangement.finite(edges["te"].to_numpy())
     points = _spread_over(ax, part, names)
-    radii = _radii(strengths, 14 if len(names) <= 15 else 10)
+    radii = _radii(strengths, 13 if len(names) <= 15 else 10)
     drawing = Drawing(points, radii, part.ends, _bends(points, radii, part.ends))
     _draw_links(ax, drawing, _widths(te))
-    colours = pd.DataFrame([_DRIVER if strength else _IDLE for strength in strengths])
-    ax.scatter(*points.T, s=(2 * radii) ** 2, zorder=3, linewidths=1, **colours.to_dict("list"))
+    faces, rims = ([(_DRIVER if s else _IDLE)[part] for s in strengths] for part in _DRIVER)
+    ax.scatter(points[:, 0], points[:, 1], (2 * radii) ** 2, faces, edgecolors=rims, zorder=3)
     lags = [lag_text(lags) for lags in edges["lags"]]
     _label(ax, drawing, names, lags, np.argsort(-strengths, kind="stable"))
     if len(edges):
@@ -78,8 +81,14 @@ def network(
     return ax
 
 
+def _nodes_that_fit(ax: Axes | None) -> int:
+    if ax is None or canvas.is_resizable(ax):
+        return _MOST_NODES
+    return int(np.clip(np.prod(canvas.size_in_points(ax)) / _AREA_OF_A_NODE, 10, _MOST_NODES))
+
+
 def _inches(names: list[str]) -> tuple[float, float]:
-    side = np.clip(1.5 * np.sqrt(len(names)), 3.2, 8)
+    side = np.clip(1.6 * np.sqrt(len(names)), 3.6, 8)
     return max(6.4, side * (1.3 + max(map(len, names), default=0) / 90)), side
 
 
@@ -87,7 +96,7 @@ def _spread_over(ax: Axes, part: arrangement.Part, names: list[str]) -> np.ndarr
     """The nodes' places, on axes whose unit is about one typographic point."""
     size = np.array(canvas.size_in_points(ax))
     ax.set(xlim=(0, size[0]), ylim=(0, size[1]))
-    margin = np.minimum([18 + 2 * max(map(len, names)), 20], size / 6)
+    margin = np.minimum([18 + 2 * max(map(len, names)), 32], size / 5)
     below = np.array([0, min(_LEGEND_HEIGHT, size[1] / 4) if part.links else 0])
     room = size - 2 * margin - below
     points = arrangement.positions(part, room[0] / room[1])
@@ -112,7 +121,7 @@ def _bends(points: np.ndarray, radii: np.ndarray, ends: np.ndarray) -> np.ndarra
     """Each link's least bend that passes clear of other nodes, and of the link that opposes it."""
     pairs, bends = set(map(tuple, ends.tolist())), []
     for source, target in ends.tolist():
-        choices = (0.16, 0.3) if (target, source) in pairs else (0, 0.14, -0.14, 0.28, -0.28)
+        choices = (0.1, 0.2, 0.36) if (target, source) in pairs else (0, 0.14, -0.14, 0.28, -0.28)
         clearances = []
         for bend in choices:
             path = arc(points[source], points[target], bend, np.linspace(0, 1, 30))
@@ -197,6 +206,6 @@ def _add_legend(ax: Axes, keys: list[Line2D], has_lags: bool) -> None:
         fontsize=7 if narrow else 8,
         frameon=False,
         columnspacing=1.1,
-        handletextpad=0.9,
+        handletextpad=1.2,
         borderpad=0.9,
     ).set_in_layout(False)

@@ -9,15 +9,14 @@ import pandas as pd
 from scipy.sparse import coo_array, csgraph
 from scipy.spatial.distance import cdist
 
-from tegraph.display import counted
 from tegraph.errors import InputError, listing
+from tegraph.report.text import counted
 
 if TYPE_CHECKING:
     from tegraph.graph import CausalGraph
 
 _LINKS_ALWAYS_SHOWN, _CHILDREN_OF_A_DRIVER = 5, 8
 _LARGEST_RING = 14
-_ROUNDS_OF_STRESS = 150
 
 
 @dataclass(frozen=True)
@@ -33,18 +32,11 @@ class Part:
     caption: str
 
 
-def link_ends(graph: "CausalGraph") -> np.ndarray:
-    """The places in `nodes` of each link's source and target, shape (n_links, 2)."""
-    place = {name: at for at, name in enumerate(graph.nodes)}
-    ends = [[place[name] for name in graph.edges[end]] for end in ("source", "target")]
-    return np.array(ends, dtype=int).T
-
-
 def node_strengths(graph: "CausalGraph", drivers: pd.DataFrame | None) -> tuple[np.ndarray, str]:
     """How much each node drives, and the name of that measure."""
     if drivers is not None:
         return finite(_out_te(drivers, graph.nodes)), "OutTE"
-    te, sources = finite(graph.edges["te"].to_numpy()), link_ends(graph)[:, 0]
+    te, sources = finite(graph.edges["te"].to_numpy()), graph.link_ends()[:, 0]
     if te.any():
         return np.bincount(sources, te, len(graph.nodes)), "Summed TE out"
     return np.bincount(sources, minlength=len(graph.nodes)).astype(float), "Links out"
@@ -69,7 +61,7 @@ def strongest_part(
     graph: "CausalGraph", strengths: np.ndarray, max_nodes: int, max_links: int
 ) -> Part:
     """The whole graph if it fits. Otherwise its strongest links, and those of its top drivers."""
-    ends, n_nodes = link_ends(graph), len(graph.nodes)
+    ends, n_nodes = graph.link_ends(), len(graph.nodes)
     shown = set(range(n_nodes)) if n_nodes <= max_nodes else set()
     links: list[int] = []
     for link in _by_priority(graph, ends, strengths):
@@ -103,7 +95,7 @@ def _caption(n_nodes: int, n_links: int, nodes_shown: int, links_shown: int) -> 
 
 
 def positions(part: Part, aspect: float) -> np.ndarray:
-    """A point for each node, with links about 1 long, in a box about `aspect` times as wide as high.
+    """A point for each node, with links about 1 long, in a box of about `aspect` wide to 1 high.
 
     The same part always gets the same points.
     """
@@ -116,6 +108,11 @@ def positions(part: Part, aspect: float) -> np.ndarray:
     groups = [np.flatnonzero(component == first) for first in np.unique(component)]
     groups.sort(key=len, reverse=True)
     shapes = [_shape(hops[np.ix_(group, group)]) for group in groups]
+    sends = np.bincount(part.ends[:, 0], minlength=size)
+    for shape, group in zip(shapes, groups, strict=True):
+        # Read from left to right, a group's drivers come first.
+        if sends[group] @ (shape[:, 0] - shape[:, 0].mean()) > 1e-6:
+            shape[:, 0] = shape[:, 0].max() - shape[:, 0]
     points = np.empty((size, 2))
     points[np.concatenate(groups)] = _packed(shapes, aspect)
     return points - points.min(axis=0)
@@ -149,7 +146,7 @@ def _least_stress(wanted: np.ndarray) -> np.ndarray:
     # Classical scaling is the start. It puts twins on one spot, which the jitter parts.
     points = vectors[:, -2:] * np.sqrt(values[-2:].clip(0) / 2)
     points += np.random.default_rng(0).normal(scale=0.05, size=(size, 2))
-    for _ in range(_ROUNDS_OF_STRESS):
+    for _ in range(150 if size <= 200 else 40):
         pull = weights * wanted / np.maximum(cdist(points, points), 1e-9)
         points = solver @ (pull.sum(axis=1, keepdims=True) * points - pull @ points)
     return points

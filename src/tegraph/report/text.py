@@ -5,7 +5,7 @@ import math
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
-from os.path import commonprefix
+from itertools import takewhile
 from typing import Any
 
 import pandas as pd
@@ -49,7 +49,8 @@ def short_names(names: Iterable[Hashable], width: int = 26) -> list[str]:
         alike[_abridged(text, width)].append(text)
     short = {}
     for abridged, group in alike.items():
-        differ_at = max(len(commonprefix(group)) - width // 3, 0)
+        agreed = takewhile(lambda chars: len(set(chars)) == 1, zip(*group, strict=False))
+        differ_at = max(len(list(agreed)) - width // 3, 0)
         for text in group:
             telling = "…" * bool(differ_at) + text[differ_at:]
             telling = telling if len(telling) <= width else telling[: width - 1] + "…"
@@ -77,6 +78,21 @@ def joined(names: Iterable[Any], most: int = 4) -> str:
     names = list(names)
     shown = ", ".join(map(printable, names[:most]))
     return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
+
+
+def transfer_name(source: Iterable[Any], target: Iterable[Any], given: Iterable[Any]) -> str:
+    """Such as ``x → y, given z``."""
+    sources, targets, others = (joined(short_names(role, 40)) for role in (source, target, given))
+    return f"{sources} → {targets}" + f", given {others}" * bool(others)
+
+
+def settings_of(table: pd.DataFrame) -> dict[str, Any]:
+    """A result's settings. Some operations on a DataFrame lose them."""
+    return table.attrs.get("settings", {})
+
+
+def unit_of(table: pd.DataFrame) -> str:
+    return settings_of(table).get("unit", "")
 
 
 def lag_text(lags: Sequence[int]) -> str:

@@ -1,0 +1,128 @@
+"""Writing a result in the formats that the extensions of ``--out`` name."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from tegraph.cli import output
+from tegraph.errors import InputError, TegraphWarning
+from tegraph.files import writing
+from tegraph.graph import CausalGraph
+from tegraph.report.provenance import Source
+from tegraph.series.timeseries import TimeSeries
+
+if TYPE_CHECKING:
+    from tegraph.cli.views import View
+
+_PICTURES = (".png", ".svg")
+_FOR_PEOPLE = (*_PICTURES, ".html")
+_TABLES = (".csv", ".json")
+
+Writers = dict[str, Callable[[Path], None]]
+
+
+class Destinations:
+    """The files that a command is to write, checked before the work and not after it."""
+
+    def __init__(
+        self,
+        typed: dict[str, Any],
+        files: Sequence[Path] = (),
+        *,
+        has_graph: bool = False,
+        other_input: Path | None = None,
+    ) -> None:
+        self._paths, self._adjacency = typed["out"] or [], typed.get("adjacency")
+        self._files, self._remarks = files, _recorded_warnings()
+        if dropped := typed.get("drop"):
+            self._remarks.append(f"Left out on request: {', '.join(dropped)}.")
+        inputs = [path for path in (*files, other_input) if path is not None]
+        for path in self._paths:
+            _check(path, (*_TABLES, *[".graphml"] * has_graph, *_FOR_PEOPLE), inputs)
+        if self._adjacency is not None:
+            if not has_graph:
+                raise InputError("--adjacency needs a graph; remove --no-prune, or pass --graph")
+            _check(self._adjacency, (".csv",), inputs)
+            if self._adjacency.resolve() in [path.resolve() for path in self._paths]:
+                raise InputError(f"{self._adjacency} is both --out and --adjacency; rename one")
+
+    def remark(self, message: str) -> None:
+        """Say something now, and in the report."""
+        output.say(message)
+        self._remarks.append(message)
+
+    def for_people(self) -> bool:
+        """Whether a picture or a report is asked for."""
+        return any(path.suffix.lower() in _FOR_PEOPLE for path in self._paths)
+
+    def write(
+        self, series: TimeSeries, writers: Writers, view: "View", graph: CausalGraph | None
+    ) -> None:
+        def write_picture(path: Path) -> None:
+            from tegraph.plot import canvas
+
+            canvas.save(view.draw, path)
+
+        def write_page(path: Path) -> None:
+            view.page(Source(series, self._files, self._remarks)).write(path)
+
+        writers = writers | dict.fromkeys(_PICTURES, write_picture) | {".html": write_page}
+        jobs = [(path, writers[path.suffix.lower()]) for path in self._paths]
+        if graph is not None and self._adjacency is not None:
+            jobs.append((self._adjacency, graph.write_adjacency))
+        for path, write in jobs:
+            write(path)
+            output.say(f"Wrote {path}.")
+
+    def report_table(
+        self,
+        series: TimeSeries,
+        table: pd.DataFrame,
+        view: "View",
+        *,
+        index: bool,
+        top: int | None = None,
+        graph: CausalGraph | None = None,
+    ) -> None:
+        """Describe, write and show a table. With a `graph`, an `index` holds that graph's nodes."""
+
+        def write_json(path: Path) -> None:
+            rows = table.to_dict("index" if index else "records")
+            writing.write_json({**table.attrs, "table": rows}, path)
+
+        writers: Writers = {".csv": partial(writing.write_csv, table, index=index)}
+        writers[".json"] = write_json
+        if graph is not None:
+            writers[".graphml"] = partial(graph.write_graphml, nodes=table if index else None)
+        output.describe(series, table.attrs["settings"], table.attrs["notes"], graph)
+        self.write(series, writers, view, graph)
+        output.show(table, index=index, top=top)
+
+
+def _check(path: Path, formats: Sequence[str], inputs: Sequence[Path]) -> None:
+    if path.suffix.lower() not in formats:
+        raise InputError(f"cannot write {path} here; end its name in {' or '.join(formats)}")
+    real = writing.check_destination(path)
+    if real.exists() and any(real.samefile(source.expanduser()) for source in inputs):
+        raise InputError(f"{path} is an input of this command; choose another name to write to")
+
+
+def _recorded_warnings() -> list[str]:
+    """A list that fills with the warnings shown from now on, so that a report can repeat them.
+
+    `main` puts the handler back when the command ends.
+    """
+    recorded: list[str] = []
+    show = warnings.showwarning
+
+    def record(message: Warning | str, category: type[Warning], *where: Any, **more: Any) -> None:
+        if issubclass(category, TegraphWarning):
+            recorded.append(str(message))
+        show(message, category, *where, **more)
+
+    warnings.showwarning = record
+    return recorded

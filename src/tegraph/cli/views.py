@@ -1,0 +1,120 @@
+"""Each result's picture and report. Their libraries load only when one is asked for."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+import tegraph as tg
+from tegraph.report.provenance import Source
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from tegraph.report.page import Page
+
+
+class View(ABC):
+    @abstractmethod
+    def draw(self, ax: "Axes") -> "Axes": ...
+
+    @abstractmethod
+    def page(self, source: Source) -> "Page": ...
+
+
+@dataclass(frozen=True)
+class Network(View):
+    """With `ranked`, the picture has the ranking beside the network."""
+
+    graph: "tg.CausalGraph"
+    drivers: pd.DataFrame | None
+    ranked: bool = True
+
+    def draw(self, ax: "Axes") -> "Axes":
+        from tegraph.plot.summary import network_and_drivers
+
+        if self.ranked and self.drivers is not None:
+            return network_and_drivers(self.graph, self.drivers, ax=ax)
+        return self.graph.plot(drivers=self.drivers, ax=ax)
+
+    def page(self, source: Source) -> "Page":
+        from tegraph.report.graph_report import graph_page
+
+        return graph_page(self.graph, source, self.drivers)
+
+
+@dataclass(frozen=True)
+class Ranking(View):
+    drivers: pd.DataFrame
+
+    def draw(self, ax: "Axes") -> "Axes":
+        return tg.plot.drivers(self.drivers, ax=ax)
+
+    def page(self, source: Source) -> "Page":
+        from tegraph.report.table_reports import ranking_page
+
+        return ranking_page(self.drivers, source)
+
+
+@dataclass(frozen=True)
+class Matrix(View):
+    matrix: pd.DataFrame
+
+    def draw(self, ax: "Axes") -> "Axes":
+        return tg.plot.connectivity(self.matrix, ax=ax)
+
+    def page(self, source: Source) -> "Page":
+        from tegraph.report.table_reports import matrix_page
+
+        return matrix_page(self.matrix, source)
+
+
+@dataclass(frozen=True)
+class Subsamples(View):
+    found: "tg.Stability"
+    links: bool
+
+    def draw(self, ax: "Axes") -> "Axes":
+        return tg.plot.stability(self.found, links=self.links, ax=ax)
+
+    def page(self, source: Source) -> "Page":
+        from tegraph.report.graph_report import graph_page
+
+        return graph_page(self.found.graph, source, self.found.drivers, self.found.links)
+
+
+@dataclass(frozen=True)
+class Profile(View):
+    """The TE of the transfer called `name`, by lag or by window."""
+
+    table: pd.DataFrame
+    name: str
+
+    def draw(self, ax: "Axes") -> "Axes":
+        windowed = "window" in self.table.attrs["settings"]
+        (tg.plot.time_resolved if windowed else tg.plot.delay_profile)(self.table, ax=ax)
+        tg.plot.canvas.set_title(ax, f"{ax.get_title()}: {self.name}")
+        return ax
+
+    def page(self, source: Source) -> "Page":
+        from tegraph.report.table_reports import transfer_page
+
+        return transfer_page(self.table.reset_index(), source, self.name, self.draw)
+
+
+@dataclass(frozen=True)
+class Estimate(View):
+    result: "tg.TransferEntropy"
+
+    def draw(self, ax: "Axes") -> "Axes":
+        return tg.plot.local(self.result, ax=ax)
+
+    def page(self, source: Source) -> "Page":
+        from tegraph.report.table_reports import transfer_page
+
+        table, lead = self.result.to_frame(), str(self.result).replace("->", "→")
+        try:
+            return transfer_page(table, source, lead, self.draw)
+        except tg.InputError:  # the estimator has no local values to draw
+            return transfer_page(table, source, lead, None)

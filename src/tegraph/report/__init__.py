@@ -1,0 +1,1 @@
+"""Results for people to read: as text, and as a self-contained web page."""
