@@ -78,7 +78,7 @@ def test_a_report_says_what_was_left_out(cli, tmp_path):
     outputs = ["--out", tmp_path / "r.html", "--out", tmp_path / "r.png"]
     assert cli("drivers", tmp_path / "t.csv", "--drop", "d", *outputs)[0] == 0
     page = (tmp_path / "r.html").read_text("utf-8")
-    assert "Left out on request: d." in page
+    assert "as asked: &#39;d&#39;" in page
     assert "linked to nothing: &#39;flat&#39;" in page
     assert (tmp_path / "r.png").read_bytes().startswith(b"\x89PNG")
 

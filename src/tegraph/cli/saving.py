@@ -38,8 +38,6 @@ class Destinations:
     ) -> None:
         self._paths, self._adjacency = typed["out"] or [], typed.get("adjacency")
         self._files, self._remarks = files, _recorded_warnings()
-        if dropped := typed.get("drop"):
-            self._remarks.append(f"Left out on request: {', '.join(dropped)}.")
         inputs = [path for path in (*files, other_input) if path is not None]
         for path in self._paths:
             _check(path, (*_TABLES, *[".graphml"] * has_graph, *_FOR_PEOPLE), inputs)

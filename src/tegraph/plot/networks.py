@@ -198,12 +198,12 @@ def _add_legend(ax: Axes, keys: list[Line2D], has_lags: bool) -> None:
     if has_lags:
         mark: dict[str, Any] = {"marker": "$1$", "ms": 6, "mew": 0, "color": canvas.ORANGE}
         keys = [*keys, Line2D([], [], ls="", label="lag, in steps", **mark)]
-    narrow = canvas.size_in_points(ax)[0] < 340
+    width = canvas.size_in_points(ax)[0]
     ax.legend(
         handles=keys,
         loc="lower center",
-        ncols=3 if narrow else len(keys),
-        fontsize=7 if narrow else 8,
+        ncols=3 if width < 340 else len(keys),
+        fontsize=8 if width > 420 or canvas.is_resizable(ax) else 6.5,
         frameon=False,
         columnspacing=1.1,
         handletextpad=1.2,
