@@ -76,6 +76,7 @@ VARIANTS = {
     "day of the year": dated(r"\1,\3").replace("date", "year,doy"),
     "units row": CLEAN.replace("wind\n", "wind\n,mm,cm,\n"),
     "dashes for units": CLEAN.replace("wind\n", "wind\n,-,-,\n"),
+    "title with commas": "Ash, Elm, Oak, Yew\n" + CLEAN,
     "group titles": "When,Water,,Air\n" + CLEAN,
     "padded preamble": "Site,Ash,,\nHeight,415,,\n,,,\n" + CLEAN,
     "long preamble": "# a remark\n" * 300 + CLEAN,
@@ -128,6 +129,8 @@ def test_a_table_without_names_keeps_its_first_row(read):
 def test_numbers_can_be_names(read):
     assert read("day,101,205\n1,4,5\n2,6,7\n").names == ["101", "205"]
     assert read("16S_a,5HT\n4,5\n6,7\n").names == ["16S_a", "5HT"]
+    assert read(",101,205\n0,4,5\n1,6,7\n").names == ["101", "205"]
+    assert len(read("0,1\n1,1\n0,0\n")) == 3
     assert read("0,1,2\n4,5,6\n").names == ["0", "1", "2"]
 
 
@@ -213,6 +216,8 @@ def noisy(**columns):
         ("SampleID", np.arange(24) * 37 % 101),
         ("index", np.arange(24) * 7 % 24),
         ("barcode", [f"ACG{n}T" for n in range(24)]),
+        ("Remarks", ["cleaned", *[None] * 23]),
+        ("Tag", 20240101 + np.arange(24) * 5 % 24),
         ("visit", np.arange(24, 0, -1)),
         ("elapsed", np.arange(24) * 0.004),
         ("T", np.arange(24) * 2),
@@ -229,6 +234,13 @@ def test_what_only_names_or_counts_a_row_is_no_variable(read, name, column):
 def test_a_measurement_is_kept_whatever_its_name(read, name):
     counts = np.random.default_rng(1).poisson(40, 24)
     assert read(noisy(**{name: counts})).names == ["a", name]
+
+
+def test_a_first_column_that_ticks_like_a_clock_is_the_time(read):
+    text = "".join(f"{n / 256:.4f} {n % 3}\n" for n in range(30) if n != 20)
+    assert (read(text).names, np.count_nonzero(read(text).age == 0)) == ([1], 2)
+    assert read(text, time=False).names == [0, 1]
+    assert read("".join(f"{n**2} {n % 3}\n" for n in range(30))).names == [0, 1]
 
 
 def test_dates_outrank_names_and_other_times_are_left_out(read):
@@ -266,6 +278,7 @@ def test_subjects_become_trials(read, column, options):
         ("", "is empty"),
         ("day,a\n", "no rows of data"),
         (CLEAN.replace("980.5", "ca. 980"), "'level' has 'ca. 980' on line 3"),
+        (CLEAN.replace("980.5", "980.5¹"), "'level' has '980.5¹' on line 3"),
         (CLEAN.replace("980.5", "inf"), "'level' has 'inf' on line 3"),
         (CLEAN.replace("0.5,1200", "ca. 1,1200"), "'rain' has 'ca. 1' on line 2"),
         (CLEAN + "Checked,1.75,4692,\n", "'date' has 'Checked' on line 6"),

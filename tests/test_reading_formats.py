@@ -257,6 +257,18 @@ def test_a_fieldtrip_struct_is_read(matlab, lengths, labels):
     np.testing.assert_array_equal(series.values, np.concatenate(trials))
 
 
+@pytest.mark.parametrize("tag", ["shape", "type"])
+def test_a_damaged_matlab_tag_is_refused_before_it_is_trusted(tag, tmp_path):
+    path = tmp_path / "data.mat"
+    scipy.io.savemat(path, {"c": cell_array([VALUES[0]])})
+    content = bytearray(path.read_bytes())
+    places = {"shape": 167, "type": content.index(VALUES[0, 0, 0].tobytes()) - 8}
+    content[places[tag]] = 0x22
+    path.write_bytes(content)
+    with pytest.raises(tg.InputError, match=r"has only|no known type"):
+        tg.read(path)
+
+
 def test_matlab_cells_of_spike_times_are_binned(matlab):
     path = matlab(units=cell_array([np.array([0.1, 0.2, 1.5]), np.array([1.2])]))
     assert tg.read(path, bin_width=1).values.tolist() == [[2, 0], [1, 1]]

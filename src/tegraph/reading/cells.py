@@ -77,13 +77,9 @@ def as_numbers(column: pd.Series, decimal: str) -> pd.Series:
 
 def _parsed(text: pd.Series, decimal: str) -> pd.Series:
     other = "," if decimal == "." else "."
-    text = (
-        text.str.normalize("NFKC")
-        .str.replace("−", "-")
-        .str.replace(r"^\((.+)\)$", r"-\1", regex=True)
-    )
+    text = text.str.replace("−", "-").str.replace(r"^\((.+)\)$", r"-\1", regex=True)
     text = text.str.replace(r"^(.+)-$", r"-\1", regex=True)
-    mark = f"[{other} ']"
+    mark = f"[{other} \u00a0\u202f']"
     grouped = text.str.fullmatch(rf"[-+]?[1-9]\d{{0,2}}({mark}\d{{3}})+([{decimal}]\d*)?", na=False)
     text = text.mask(grouped, text.str.replace(mark, "", regex=True))
     text = text.mask(text.str.contains(other, regex=False, na=False)).str.replace(decimal, ".")
@@ -105,7 +101,7 @@ def as_values(column: pd.Series, decimal: str) -> pd.Series:
 
 
 def _as_labels(text: pd.Series) -> pd.Series:
-    return text.str.normalize("NFKC").str.replace(r"[\s\v]+", " ", regex=True).astype(object)
+    return text.str.normalize("NFC").str.split().str.join(" ").astype(object)
 
 
 def refuse_as_no_number(column: pd.Series, faulty: pd.Series) -> None:

@@ -13,6 +13,8 @@ from pandas.tseries.api import guess_datetime_format
 from tegraph.errors import InputError, listing
 from tegraph.reading import names
 from tegraph.reading.cells import CELLS_SAMPLED, TEXT, as_numbers, by_distinct, refuse
+from tegraph.reading.sheet import of_kind
+from tegraph.series.encoding import numbers_of
 
 _CELLS_GLANCED_AT = 5
 _CLOCK = (
@@ -35,6 +37,17 @@ _OTHER_FORMATS = (
 )
 _COMPACT_FORMATS = {6: "%Y%m", 8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 _SECONDS = {"day": 86_400, "hour": 3600, "minute": 60, "second": 1}
+
+
+def time_kinds(frame: pd.DataFrame) -> dict:
+    """The columns that hold dates or times of day, and which of the two."""
+    suspects = [*of_kind(frame, "OMm"), *names.called(names.DATE, frame)]
+    first = frame[:1][of_kind(frame, "iuf")]
+    # Under any name, 20240131 is a date if the cells below it are too.
+    numbers = numbers_of(first).astype(float)
+    suspects += first.columns[((numbers > 1800_0000) & (numbers < 2100_0000)).any(axis=0)].tolist()
+    kinds = {name: time_kind(frame[name]) for name in suspects}
+    return {name: kind for name, kind in kinds.items() if kind}
 
 
 def time_kind(column: pd.Series) -> Literal["date", "clock"] | None:

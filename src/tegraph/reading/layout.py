@@ -101,11 +101,16 @@ def find_layout(rows: list[Row], header: int | None, *, spaced: bool = False) ->
         notes.append(f"Line {start + 1} is taken as data; if it is names, pass header={start + 1}.")
 
     below = [row for row in rows[start:] if any(row) and not is_comment(row[0])]
-    width = usual_width([len(row) for row in below])[0] or top.width
+    width = usual_width([len(row) for row in below])[0] or top.width or 1
     if names and len(names) == width - 1 and any(row[-1] for row in below):
         names = ["", *names]  # R writes no name above its row labels
         notes.append("The header is one name short, so the first column is taken as unnamed.")
     return Layout(names, start, width, notes)
+
+
+def _counts_up(cells: Row) -> bool:
+    sequences = ([str(n + base) for n in range(len(cells))] for base in (0, 1))
+    return len(cells) > 1 and cells in sequences
 
 
 def _kind(cell: str) -> int:
@@ -196,9 +201,10 @@ class _Top:
         return self.width - 1 <= len(row) <= (self.width if self.spaced else len(row))
 
     @staticmethod
-    def _merit(row: Row) -> tuple[int, int]:
+    def _merit(row: Row) -> tuple[int, int, bool]:
         cells = [cell for cell in row if cell]
-        return len(set(cells)) + (not row[0]), len(cells)
+        timed = bool(naming.TIME.fullmatch(row[0]))
+        return len(set(cells)) + (not row[0]), len(cells), timed
 
     def _block_above(self) -> list[int]:
         """The unbroken run of worded rows that is nearest above the data."""
@@ -222,10 +228,15 @@ class _Top:
             return True
         if self.usual[0] in (_TIME, _WORDS) and (not row[0] or naming.TIME.fullmatch(row[0])):
             return True
-        labelled = self.usual[0] != _NUMBER or not row[0]
-        counted = row[1:] if labelled else row
-        sequences = ([str(n + base) for n in range(len(counted))] for base in (0, 1))
-        return not self.spaced and len(row) > 1 and counted in sequences
+        below = [self.rows[at] for at in self.body if at > self.first_data]
+        if not row[0] and _counts_up([other[0] for other in below]):
+            return True
+        # pandas numbers unnamed columns, but 0 and 1 may as well be the first of many symbols.
+        usual = all(
+            any(cell in other[at : at + 1] for other in below) for at, cell in enumerate(row)
+        )
+        counted = row if self.usual[0] == _NUMBER else row[1:]
+        return not self.spaced and not usual and _counts_up(counted)
 
     def end_of_header(self, header: int) -> int:
         end = header + 1

@@ -11,20 +11,25 @@ import scipy.io
 import scipy.sparse
 
 from tegraph.reading.arrays import Recording, arrays_sheet, check_shape
+from tegraph.reading.matlab_tags import check_tags
 from tegraph.reading.sheet import Options, Sheet
 
 # FieldTrip's records of provenance are large and deep, and hold no measurements.
 _BOOKKEEPING = ("cfg", "hdr", "elec", "grad", "sampleinfo", "trialinfo", "__", "#")
+_LEVEL_5 = 1
 _NUMERIC = ("double", "single", "logical", "int", "uint")
 
 
 def read_matlab(path: Path, options: Options) -> Sheet:
     with path.open("rb") as file:
-        is_hdf5 = scipy.io.matlab.matfile_version(file)[0] == 2
-    return arrays_sheet(_flattened(_load_hdf5(path) if is_hdf5 else _load_level_5(path)), options)
+        version = scipy.io.matlab.matfile_version(file)[0]
+    if version == _LEVEL_5:
+        check_tags(path)
+    struct = _load_hdf5(path) if version > _LEVEL_5 else _load_with_scipy(path)
+    return arrays_sheet(_flattened(struct), options)
 
 
-def _load_level_5(path: Path) -> dict[str, Any]:
+def _load_with_scipy(path: Path) -> dict[str, Any]:
     for _, shape, _ in scipy.io.whosmat(path):
         check_shape(shape)
     return {name: _from_scipy(v) for name, v in scipy.io.loadmat(path).items() if _wanted(name)}
@@ -37,6 +42,7 @@ def _wanted(name: str) -> bool:
 def _from_scipy(value: Any) -> Any:
     if scipy.sparse.issparse(value):
         check_shape(value.shape)
+        value = value.tocsc()
         value.check_format()
         return value.toarray()
     if type(value) is not np.ndarray:

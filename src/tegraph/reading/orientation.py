@@ -81,7 +81,7 @@ def _transpose(sheet: Sheet, *, described: bool) -> None:
     sheet.leave_out(of_kind(sheet.frame, "OMm"), "as text about the variables")
 
     samples = sheet.frame.columns
-    if samples.empty:
+    if sheet.frame.empty:
         raise InputError("the file has no column of numbers; name a table of measurements")
     check_size(len(samples), len(labels))
     index = pd.RangeIndex(1, len(samples) + 1, name="sample")

@@ -64,9 +64,10 @@ def assign(sheet: Sheet, roles: Roles, options: Options) -> None:
         ("trial", roles.trial, options.trial),
         ("time", roles.time, options.time),
     ):
-        if given is None and found and found != [""]:
+        if given is None and found:
+            shown = "The unnamed first column" if found == [""] else listing(found)
             verb = "is" if len(found) == 1 else "together are"
-            sheet.notes.append(f"{listing(found)} {verb} taken as the {role}.")
+            sheet.notes.append(f"{shown} {verb} taken as the {role}.")
     sheet.remove([*roles.time, *roles.trial])
 
 
@@ -106,8 +107,8 @@ def _find_time(sheet: Sheet, keys: list) -> list:
     frame = sheet.frame
     free = [name for name in sheet.aside or frame.columns.tolist() if name not in keys]
     named = names.called(names.TIME, free)
-    suspects = {*of_kind(frame, "OMm"), *names.called(names.DATE, free)}
-    kinds = {name: dates.time_kind(frame[name]) for name in free if name in suspects}
+    kinds = dates.time_kinds(frame[sheet.aside] if sheet.aside else frame)
+    kinds = {name: kind for name, kind in kinds.items() if name not in keys}
     dated = [name for name, kind in kinds.items() if kind == "date"]
     clocks = [name for name, kind in kinds.items() if kind == "clock"]
     parts = {unit: name for unit, name in dates.calendar_parts(frame).items() if name in free}
@@ -134,7 +135,19 @@ def _find_time(sheet: Sheet, keys: list) -> list:
     runs = _codes(frame, keys) if sheet.trials is None else sheet.trial_codes()
     rising = [name for name in likely if _rises(cells.as_numbers(frame[name], sheet.decimal), runs)]
     # An exported index keeps the holes where rows were filtered out.
-    return _only([name for name in rising if name != ""] or rising)
+    found = [name for name in rising if name != ""] or rising
+    return _only(found or [name for name in free[:1] if _ticks(frame[name], runs)])
+
+
+def _ticks(column: pd.Series, runs: np.ndarray) -> bool:
+    """Whether a column rises like a clock: by one step, but for rounding and a few gaps."""
+    if names.IDENTIFIER.fullmatch(str(column.name)) or len(column) < _TIMES_THAT_SHOW_A_STEP:
+        return False
+    head = column[: cells.CELLS_SAMPLED]
+    if not _rises(head, runs[: len(head)]) or not _rises(column, runs):
+        return False
+    steps = head.groupby(runs[: len(head)]).diff().dropna()
+    return bool(np.isclose(steps, steps.median(), rtol=0.05, atol=0).mean() > 0.75)
 
 
 def _chain(parts: dict[str, str], units: tuple[str, ...]) -> list[str]:
@@ -153,6 +166,7 @@ def _has_clock(column: pd.Series) -> bool:
 def _rises(numbers: pd.Series, runs: np.ndarray) -> bool:
     if numbers.dtype.kind not in "iuf" or numbers.isna().any():
         return False
+    numbers = numbers.astype(float)  # unsigned differences would never fall
     steps = (numbers.groupby(runs) if runs.any() else numbers).diff().dropna()
     return len(steps) > 0 and bool((steps >= 0).all() and (steps > 0).mean() > 0.9)
 

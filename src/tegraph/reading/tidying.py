@@ -28,8 +28,8 @@ def tidy_sheet(path: Path, options: Options) -> Sheet:
 
     long_tables.check_not_spikes(sheet)
     found = roles.find_roles(sheet, options)
-    if sheet.trials is None:
-        _drop_empty_rows(sheet, inner=bool(found.time or found.trial))
+    if sheet.trials is None and (found.time or found.trial):
+        _drop_empty_rows(sheet, inner=True)
     roles.assign(sheet, found, options)
     if found.variable is not None:
         long_tables.widen(sheet, found.variable)
@@ -56,7 +56,7 @@ def _drop_empty_rows(sheet: Sheet, *, inner: bool) -> None:
     if frame.empty or frame.iloc[:, 0].notna().all():
         return
     written = frame.notna().any(axis=1)
-    sheet.frame = frame[written if inner else written.cummax() & written[::-1].cummax()]
+    sheet.frame = frame[written if inner else written[::-1].cummax()[::-1]]
 
 
 def _drop_summaries(sheet: Sheet) -> None:

@@ -33,15 +33,14 @@ def keep_measurements(sheet: Sheet, options: Options) -> None:
     leave_out(_times(sheet), "as times or dates")
     leave_out([n for n in _named_like_ids(sheet) if _identifies(sheet, n)], "as IDs")
     texts = [n for n in of_kind(sheet.frame, "O") if _is_free_text(sheet.frame[n], sheet.decimal)]
-    leave_out(texts, "as IDs or remarks that differ in most rows")
+    leave_out(texts, "as remarks or IDs")
     sheet.parse_text()
     leave_out(_counters(sheet), "as it only counts the rows")
 
 
 def _times(sheet: Sheet) -> list:
     frame = sheet.frame
-    suspects = [*of_kind(frame, "OMm"), *names.called(names.DATE, frame)]
-    found = [name for name in suspects if dates.time_kind(frame[name])]
+    found = list(dates.time_kinds(frame))
     if sheet.times is not None:
         found += [*names.called(names.TIME, frame), *dates.calendar_parts(frame).values()]
     return list(dict.fromkeys(found))
@@ -75,6 +74,8 @@ def _is_free_text(column: pd.Series, decimal: str) -> bool:
     head = column.dropna()[: cells.CELLS_SAMPLED]
     if column.dtype != cells.TEXT or cells.as_numbers(head, decimal).notna().any():
         return False
+    if names.REMARKS.fullmatch(str(column.name)):
+        return True
     n_labels, count = column.nunique(), column.count()
     all_differ = n_labels == count >= _ROWS_THAT_PROVE_AN_ID
     if not all_differ and not has_too_many_labels(n_labels, count):
