@@ -84,6 +84,9 @@ class Forecasters:
         models = dict.fromkeys(model for pair in pairs for model in (pair.reduced, pair.full))
         self.fitter.fit([model for model in models if not model.trained], progress)
 
+    def forget(self) -> None:
+        self._models.clear()
+
     def _model(
         self,
         observation: Observation,

@@ -49,7 +49,6 @@ class PreparedAGM(Prepared):
             Forecasters(embedding, replace(design, n_folds=1), fitter) if in_sample else self.tested
         )
         self._gains: dict[tuple[Pair, ...], Gain] = {}
-        self._observations: dict[str, None] = {}
 
     def estimate(self, queries: Sequence[Query]) -> list[Estimates]:
         gains = iter(self.gains([roles for query in queries for roles in query], self.scored))
@@ -78,6 +77,11 @@ class PreparedAGM(Prepared):
         self._gains |= gains
         self._report([pair for pairs in new for pair in pairs])
         return [self._gains.get(pairs) for pairs in asked]
+
+    def forget(self) -> None:
+        self._gains.clear()
+        self.tested.forget()
+        self.scored.forget()
 
     def search(self, target: Terms, given: Terms, rng: np.random.Generator) -> Search:
         return AGMSearch(self, target, given, rng)
@@ -124,15 +128,14 @@ class PreparedAGM(Prepared):
         return [np.sum([costs[pair] for pair in pairs], axis=0) for pairs in wanted]
 
     def _report(self, pairs: list[Pair]) -> None:
-        if not pairs:
-            return
         design, names = self.scored.design, self.embedding.series.column_names
-        self._observations |= dict.fromkeys(pair.full.observation.name for pair in pairs)
         reach = ", which also see further back than the lags shown" * design.dynamics.recurrent
-        self.notes = [
+        notes = {
             f"The agm forecasters have {design.dynamics.name} dynamics{reach}, and "
-            f"{' or '.join(self._observations)} observations."
-        ]
+            f"{pair.full.observation.name} observations."
+            for pair in pairs
+        }
+        self.notes = sorted({*self.notes, *notes})
         if exact := [names[c] for pair in pairs for c in _newly_exact(pair)]:
             warn(
                 f"The past determines {listing(dict.fromkeys(exact))} with no noise, so the "

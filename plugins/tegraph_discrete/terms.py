@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tegraph.contracts import Embedding, Query, Terms
+from tegraph.contracts import Embedding, Query, Terms, at_lag, check_memory
 from tegraph_discrete import kernels
 from tegraph_discrete.crosstab import Block, Crosstab
 from tegraph_discrete.symbols import Symbols, combined, joint
@@ -23,8 +23,6 @@ class CodedTerms:
             _variable([columns[column] for column in members])
             for members in embedding.series.columns
         ]
-        rows = embedding.rows
-        self._unbroken = rows[-1] - rows[0] + 1 == len(rows)
 
     def labels(self, labels: np.ndarray) -> Symbols:
         """Labels from 0 for the rows of the series, as symbols."""
@@ -32,10 +30,7 @@ class CodedTerms:
 
     def term(self, term: int) -> Symbols:
         codes, size = self._variables[self.embedding.variable(term)]
-        rows, lag = self.embedding.rows, self.embedding.lag(term)
-        if self._unbroken:
-            return Symbols(codes[rows[0] - lag : rows[-1] + 1 - lag], size)
-        return Symbols(codes[rows - lag], size)
+        return Symbols(at_lag(codes, self.embedding.rows, self.embedding.lag(term)), size)
 
     def joint(self, terms: Terms, start: Symbols | None = None) -> Symbols:
         """One code for each combination of `terms` (and of `start`) that occurs."""
@@ -98,6 +93,8 @@ class CodedTerms:
     def _every_term(self) -> tuple[Block, np.ndarray]:
         embedding = self.embedding
         terms = embedding.terms(range(embedding.n_variables), embedding.lags[1:])
+        what = f"counting {len(terms):,} lagged terms"
+        check_memory(2 * len(terms) * self.n_samples, what, "lower max_lag, or use fewer variables")
         column_of_term = np.zeros(terms.max() + 1, dtype=np.intp)
         column_of_term[terms] = np.arange(len(terms))
         return Block.of([self.term(term) for term in terms]), column_of_term

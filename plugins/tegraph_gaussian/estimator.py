@@ -23,10 +23,12 @@ from tegraph.contracts import (
     warn,
 )
 from tegraph_gaussian import wilks
+from tegraph_gaussian.conditioning import FLOOR
+from tegraph_gaussian.gram import RIDGE, Gram
 from tegraph_gaussian.misfit import Residuals
 from tegraph_gaussian.model import Model
 from tegraph_gaussian.moments import Moments
-from tegraph_gaussian.regression import FLOOR, RIDGE, Gain, Regression
+from tegraph_gaussian.regression import Gain, Regression
 from tegraph_gaussian.robust import Inflation
 
 _MODELS_KEPT = 3
@@ -167,7 +169,7 @@ def _array_gain(source: np.ndarray, target: np.ndarray, given: np.ndarray) -> Ga
     )
     gram = values.T @ values / len(values) + RIDGE * np.eye(values.shape[1])
     z, y, x = np.split(np.arange(len(gram)), np.cumsum([given.shape[1] + 1, target.shape[1]]))
-    return Regression(gram, y, z, len(values)).adding(x[None])
+    return Regression(Gram(gram), y, z, len(values)).adding(x[None])
 
 
 def _surprise(target: np.ndarray, predictors: np.ndarray) -> np.ndarray:

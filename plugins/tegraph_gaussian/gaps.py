@@ -3,8 +3,9 @@
 import numpy as np
 from numba import njit
 
+from tegraph_gaussian.conditioning import FLOOR
 from tegraph_gaussian.moments import Moments
-from tegraph_gaussian.regression import FLOOR, Gain, gain_from_adding
+from tegraph_gaussian.regression import Gain, gain_from_adding
 
 _BATCH_CELLS = 2**22
 
@@ -13,7 +14,7 @@ def complete_gram(moments: Moments, positions: np.ndarray, rows: np.ndarray) -> 
     """The Gram matrix of `positions` over `rows` only."""
     every_row = moments.embedding.rows
     lost = _lagged(moments, positions, np.setdiff1d(every_row, rows, assume_unique=True))
-    return moments.gram[positions[:, None], positions] - lost.T @ lost / len(every_row)
+    return moments.gram.block(positions, positions) - lost.T @ lost / len(every_row)
 
 
 def gain_on_own_rows(
@@ -38,9 +39,11 @@ def gain_on_own_rows(
     batch = max(1, _BATCH_CELLS // max(size**2, len(lost_rows) * sources.shape[1]))
     for places in np.split(np.arange(len(sources)), range(batch, len(sources), batch)):
         positions = np.hstack([np.tile(shared, (len(places), 1)), sources[places]])
-        grams = moments.gram[positions[:, :, None], positions[:, None, :]]
+        grams, cut = np.zeros((len(places), size, size)), len(shared)
+        across = moments.gram.block(shared, sources[places].ravel())
+        grams[:, cut:, :cut] = across.T.reshape(len(places), -1, cut)
+        grams[:, cut:, cut:] = moments.gram.within(sources[places])
         lost = _lagged(moments, sources[places], lost_rows)
-        cut = len(shared)
         grams[:, :cut, :cut] = shared_gram
         grams[:, cut:, :cut] -= np.tensordot(lost, shared_lost, axes=(0, 0))
         grams[:, cut:, cut:] -= np.einsum("rbi,rbj->bij", lost, lost) / len(embedding.rows)

@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 from scipy.special import ndtri
 
-from tegraph.contracts import Misfit, Query, listing
+from tegraph.contracts import Misfit, Query, at_lag, listing
+from tegraph_gaussian.conditioning import FLOOR
 from tegraph_gaussian.model import Model
 from tegraph_gaussian.moments import Moments
-from tegraph_gaussian.regression import FLOOR
 
 _DEGREE = 4
 _CELLS_AT_ONCE = 2**23
@@ -80,25 +80,19 @@ class Residuals:
     def _errors(self, models: list[Model]) -> np.ndarray:
         """Standardised residuals, a column for each target column; 0 in incomplete rows."""
         moments, rows = self.moments, self.embedding.rows
-        weights = np.zeros((len(moments.gram), sum(len(model.target) for model in models)))
-        usable, first = np.ones((len(rows), weights.shape[1]), dtype=bool), 0
+        errors = np.zeros((sum(len(model.target) for model in models), len(rows)), np.float32)
+        first, last, columns = 0, np.empty(0), np.empty(0)
         for model in models:
-            columns, fit = first + np.arange(len(model.target)), model.regression
+            fit, own = model.regression, slice(first, first := first + len(model.target))
             variances = fit.residual.diagonal() * len(rows) / max(len(model.rows), 1)
             scale = np.where(variances > FLOOR, np.maximum(variances, FLOOR) ** -0.5, 0)
-            weights[model.target, columns] = scale
-            weights[model.given[:, None], columns] = (
-                -fit.conditioning.whitener.T @ fit.fitted * scale
-            )
+            if not np.array_equal(model.given, last):
+                last, columns = model.given, moments.columns(model.given, rows)
+            forecast = fit.fitted.T @ fit.conditioning.whitener @ columns
+            errors[own] = (moments.columns(model.target, rows) - forecast) * scale[:, None]
             if not model.whole:
-                usable[:, columns] = np.isin(rows, model.rows)[:, None]
-            first += len(columns)
-        errors = np.zeros(usable.shape)
-        for lag, part in zip(
-            self.embedding.lags, weights.reshape(-1, moments.width, first), strict=True
-        ):
-            errors += self._lagged(moments.values, lag) @ part
-        return errors.astype(np.float32) * usable
+                errors[own] *= np.isin(rows, model.rows)
+        return errors.T
 
     def _scores(self, residuals: np.ndarray, degrees: range) -> np.ndarray:
         """For each residual and each position of the Gram matrix, the largest normal score."""
@@ -142,10 +136,7 @@ class Residuals:
         return shapes[1:]
 
     def _lagged(self, values: np.ndarray, lag: int) -> np.ndarray:
-        rows = self.embedding.rows
-        if rows[-1] - rows[0] + 1 == len(rows):
-            return values[rows[0] - lag : rows[-1] + 1 - lag]
-        return values[rows - lag]
+        return at_lag(values, self.embedding.rows, lag)
 
 
 def _squashed(values: np.ndarray) -> np.ndarray:

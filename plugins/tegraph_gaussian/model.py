@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from tegraph.contracts import Terms
+from tegraph_gaussian.gram import Gram
 from tegraph_gaussian.moments import Moments
 from tegraph_gaussian.regression import Gain, Regression
 
@@ -29,7 +30,7 @@ class Model:
             return Regression(gram, target, given, len(self.rows), self.moments.conditioning(given))
         from tegraph_gaussian.gaps import complete_gram  # loads numba
 
-        gram = complete_gram(self.moments, np.concatenate([given, target]), self.rows)
+        gram = Gram(complete_gram(self.moments, np.concatenate([given, target]), self.rows))
         given, target = np.split(np.arange(len(gram)), [len(given)])
         return Regression(gram, target, given, len(self.rows))
 

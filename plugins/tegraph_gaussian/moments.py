@@ -5,8 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from tegraph.contracts import Embedding, Terms, standardised
-from tegraph_gaussian.regression import RIDGE, Conditioning
+from tegraph.contracts import Embedding, Terms, at_lag, check_memory, standardised
+from tegraph_gaussian.conditioning import FLOOR, Conditioning
+from tegraph_gaussian.gram import lagged_gram
+
+_MANY_COLUMNS, _FEW_CHANGES = 96, 1 / 8
 
 
 class Moments:
@@ -16,7 +19,7 @@ class Moments:
     ----------
     values : ndarray, shape (n_rows, width)
         The standardised series, then the nuisance columns, then a column of ones.
-    gram : ndarray
+    gram : Gram
         Column ``c`` at the ``i``-th lag has the position ``i * width + c``.
     fixed : ndarray
         The positions of the ones and the nuisance columns, which every regression includes.
@@ -25,12 +28,11 @@ class Moments:
     def __init__(self, embedding: Embedding) -> None:
         self.embedding = embedding
         numbers, self._columns = embedding.numeric
-        parts = [standardised(numbers), standardised(embedding.nuisance.columns)]
+        parts = standardised(numbers), standardised(embedding.nuisance.columns)
         self.values = np.hstack([*parts, np.ones((len(numbers), 1))])
+        del parts
         self.width = self.values.shape[1]
-        self.gram = _lagged_gram(self.values, embedding.rows, embedding.lags)
-        self.gram /= len(embedding.rows)
-        self.gram[np.diag_indices_from(self.gram)] += RIDGE
+        self.gram = lagged_gram(self.values, embedding.rows, embedding.lags)
         self.fixed = np.arange(self.width - 1, numbers.shape[1] - 1, -1)
 
         self._lags = np.array(embedding.lags)
@@ -39,15 +41,28 @@ class Moments:
         firsts = np.array([columns[0] for columns in self._columns])
         self._first_positions = (self._starts[:, None] + firsts).ravel()
         self._scalar = all(len(columns) == 1 for columns in self._columns)
-        self._last_conditioning: tuple[bytes, Conditioning] | None = None
+        self._common: tuple[bytes, Conditioning] | None = None
 
     def conditioning(self, positions: np.ndarray) -> Conditioning:
-        """The last one is kept, since "each given all the others" asks for it with every target."""
-        key, last = positions.tobytes(), self._last_conditioning
-        if last is None or last[0] != key:
-            last = key, Conditioning(self.gram[positions[:, None], positions])
-            self._last_conditioning = last
-        return last[1]
+        """For "each given all the others", targets share one factorisation and amend it."""
+        if len(positions) < _MANY_COLUMNS:
+            return self._factorised(positions)
+        live = (self.gram.diagonal > FLOOR).reshape(-1, self.width)
+        live[:, self.fixed] = False
+        asked = np.bincount(positions // self.width, minlength=len(live))
+        common = np.r_[self.fixed, np.flatnonzero(live & (asked > live.sum(1) / 2)[:, None])]
+        if len(np.setxor1d(common, positions)) > _FEW_CHANGES * len(positions):
+            return self._factorised(positions)
+        if (kept := self._common) is None or kept[0] != common.tobytes():
+            self._common = kept = common.tobytes(), self._factorised(common)
+        if np.array_equal(common, positions):
+            return kept[1]
+        return kept[1].amended(self.gram, common, positions) or self._factorised(positions)
+
+    def _factorised(self, positions: np.ndarray) -> Conditioning:
+        size = len(positions)
+        check_memory(40 * size**2, f"conditioning on {size:,} columns", "use the greedy pruner")
+        return Conditioning.of(self.gram.block(positions, positions))
 
     def positions(self, terms: Terms) -> np.ndarray:
         """Where the columns of `terms` are in `gram`."""
@@ -73,11 +88,10 @@ class Moments:
 
     def columns(self, positions: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """The values at `positions` in `rows`, shape (position, row)."""
-        unbroken = len(rows) and rows[-1] - rows[0] + 1 == len(rows)
         found = np.empty((len(positions), len(rows)))
         for into, position in zip(found, positions.tolist(), strict=True):
             column, lag = self._by_column[position % self.width], self._lags[position // self.width]
-            into[:] = column[rows[0] - lag : rows[-1] + 1 - lag] if unbroken else column[rows - lag]
+            into[:] = at_lag(column, rows, lag)
         return found
 
     @cached_property
@@ -87,30 +101,3 @@ class Moments:
     def offsets(self, positions: np.ndarray) -> np.ndarray:
         """What to add to ``row * width`` to find each position in the flattened `values`."""
         return positions % self.width - self._lags[positions // self.width] * self.width
-
-
-def _lagged_gram(values: np.ndarray, rows: np.ndarray, lags: Sequence[int]) -> np.ndarray:
-    """Blocks whose lags differ equally share all but their edge rows, so each is made once."""
-    n_rows, width = values.shape
-    windows = np.zeros((len(lags), n_rows), dtype=bool)
-    for window, lag in zip(windows, lags, strict=True):
-        window[rows - lag] = True
-
-    gram = np.empty((len(lags), width, len(lags), width))
-    whole: dict[int, np.ndarray] = {}
-    for near, window in enumerate(windows):
-        outside = np.flatnonzero(~window)
-        for far in range(near, len(lags)):
-            shift = lags[far] - lags[near]
-            if len(outside) > len(rows) / 4:
-                block = _product(values, rows - lags[near], shift)
-            else:
-                if shift not in whole:
-                    whole[shift] = values[shift:].T @ values[: n_rows - shift]
-                block = whole[shift] - _product(values, outside[outside >= shift], shift)
-            gram[near, :, far], gram[far, :, near] = block, block.T
-    return gram.reshape(len(lags) * width, -1)
-
-
-def _product(values: np.ndarray, rows: np.ndarray, shift: int) -> np.ndarray:
-    return values[rows].T @ values[rows - shift]

@@ -1,17 +1,12 @@
 """What sources add to a linear regression, from second moments alone."""
 
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from tegraph.contracts import inverse_lower
-
-# Columns have unit variance. The ridge keeps duplicates and constants from breaking a
-# factorisation, and a variance below the floor is nothing but that ridge and rounding.
-RIDGE = 1e-12
-FLOOR = 1e-10
-_CLEAR = 1e-6
+from tegraph_gaussian.conditioning import CLEAR, FLOOR, Conditioning
+from tegraph_gaussian.gram import Gram
 
 
 class Gain(NamedTuple):
@@ -37,50 +32,38 @@ class Gain(NamedTuple):
             mine[places] = theirs
 
 
-class Conditioning:
-    """The factorised moments of a set of columns."""
-
-    def __init__(self, moments: np.ndarray) -> None:
-        factor = np.linalg.cholesky(moments)
-        self.whitener = inverse_lower(factor)
-        self.rank = int(np.count_nonzero(factor.diagonal() > FLOOR**0.5))
-
-    @cached_property
-    def inverse(self) -> np.ndarray:
-        return self.whitener.T @ self.whitener
-
-
 class Regression:
     """The regression of the `target` columns of a Gram matrix on its `given` columns."""
 
     def __init__(
         self,
-        gram: np.ndarray,
+        gram: Gram,
         target: np.ndarray,
         given: np.ndarray,
         n_samples: int,
         conditioning: Conditioning | None = None,
     ) -> None:
         self.gram, self.target, self.given, self.n_samples = gram, target, given, n_samples
-        self.conditioning = conditioning or Conditioning(gram[given[:, None], given])
-        self.fitted = self.conditioning.whitener @ gram[given[:, None], target]
-        self.residual = gram[target[:, None], target] - self.fitted.T @ self.fitted
+        self.conditioning = conditioning or Conditioning.of(gram.block(given, given))
+        self.fitted = self.conditioning.whitener @ gram.block(target, given).T
+        self.residual = gram.block(target, target) - self.fitted.T @ self.fitted
         self.dof = n_samples - self.conditioning.rank
 
     def adding(self, sources: np.ndarray) -> Gain:
         """The gain from each row of `sources`, which lists columns outside `given`."""
         columns = sources.ravel()
-        whitened = self.conditioning.whitener @ self.gram[self.given].take(columns, axis=1)
-        cross = self.gram[self.target].take(columns, axis=1) - self.fitted.T @ whitened
+        whitened = self.conditioning.whitener @ self.gram.block(self.given, columns)
+        cross = self.gram.block(self.target, columns) - self.fitted.T @ whitened
         whitened = whitened.reshape(-1, *sources.shape)
-        own = self.gram[sources[:, :, None], sources[:, None, :]]
+        own = self.gram.within(sources)
         own -= np.einsum("kbi,kbj->bij", whitened, whitened)
         cross = cross.T.reshape(*sources.shape, -1)
         return gain_from_adding(own, cross, self.residual[None], self.dof, self.n_samples)
 
     def removing(self, places: np.ndarray) -> Gain:
         """The gain from each row of `places`, which lists positions within `given`."""
-        precision = self.conditioning.inverse[places[:, :, None], places[:, None, :]]
+        columns = self.conditioning.whitener.T[places]
+        precision = columns @ columns.swapaxes(1, 2)
         slopes = (self.conditioning.whitener.T @ self.fitted)[places]
         explained, rank = _quadratic_form(precision, slopes, 0, 1 / FLOOR)
         full = self.residual[None]
@@ -105,7 +88,7 @@ def _quadratic_form(
     """``vectors.T @ inv(matrix) @ vectors`` over the eigenvalues in range, and their number."""
     if matrix.shape[1] == 1:
         values = matrix[:, 0]
-    elif matrix.max() < 1 / _CLEAR and (factor := _clear_factor(matrix)) is not None:
+    elif matrix.max() < 1 / CLEAR and (factor := _clear_factor(matrix)) is not None:
         values, vectors = np.ones(matrix.shape[:2]), inverse_lower(factor) @ vectors
     else:
         values, axes = np.linalg.eigh(matrix)
@@ -148,4 +131,4 @@ def _clear_factor(matrices: np.ndarray) -> np.ndarray | None:
         factor = np.linalg.cholesky(matrices)
     except np.linalg.LinAlgError:
         return None
-    return factor if factor.diagonal(axis1=1, axis2=2).min() ** 2 > _CLEAR else None
+    return factor if factor.diagonal(axis1=1, axis2=2).min() ** 2 > CLEAR else None

@@ -5,8 +5,8 @@ from scipy import fft
 
 from tegraph.contracts import Terms, standardised
 from tegraph_gaussian import wilks
+from tegraph_gaussian.conditioning import FLOOR
 from tegraph_gaussian.model import Model
-from tegraph_gaussian.regression import FLOOR
 
 
 class Inflation:
@@ -20,7 +20,7 @@ class Inflation:
     def __init__(self, model: Model) -> None:
         self._model, moments, fit = model, model.moments, model.regression
         self._given = moments.columns(model.given, model.rows)
-        self._inverse = fit.conditioning.inverse / len(moments.embedding.rows)
+        self._whitener = fit.conditioning.whitener / len(moments.embedding.rows) ** 0.5
         target = moments.columns(model.target, model.rows)
         self._errors = target - (fit.fitted.T @ fit.conditioning.whitener) @ self._given
         self._target, self._size = target, fft.next_fast_len(len(model.rows), real=True)
@@ -29,17 +29,19 @@ class Inflation:
         model = self._model
         places = model.places(model.moments.positions(source))
         # Rows of the inverse give what the other terms leave of each of the source's columns.
-        precision = self._inverse[places[:, None], places]
+        inverse = self._whitener[:, places].T @ self._whitener
+        precision = inverse[:, places]
         spread = (
             1 / precision if len(places) == 1 else np.linalg.pinv(precision, 1e-15, hermitian=True)
         )
-        left = _orthonormal(spread @ self._inverse[places] @ self._given)
+        left = _orthonormal(spread @ inverse @ self._given)
         errors = _orthonormal(self._errors + (self._target @ left.T) @ left)
         dof = model.regression.dof + len(left)
         pvalue = self._inflated(left, errors, dof)
         if (swift := model.moments.embedding.swift(source, model.rows)) is not None:
             swift = standardised(swift).T
-            swift += (swift @ left.T) @ left - (swift @ self._given.T) @ self._inverse @ self._given
+            slopes = swift @ self._given.T @ self._whitener.T @ self._whitener
+            swift += (swift @ left.T) @ left - slopes @ self._given
             pvalue = max(pvalue, self._inflated(_orthonormal(swift), errors, dof))
         return pvalue
 

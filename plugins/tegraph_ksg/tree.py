@@ -1,11 +1,12 @@
 """A k-d tree under the maximum norm, whose searches can skip points that are close in time."""
 
-import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from numba import njit
+
+from tegraph.contracts import spare_cores
 
 _LEAF_SIZE = 48
 _POINTS_THAT_REPAY_A_THREAD = 2000
@@ -45,7 +46,7 @@ class Tree:
             kernel(self.order, self._points, self._boxes, start, stop, *arguments)
 
         size = len(self.order)
-        n_threads = min(os.cpu_count() or 1, size // _POINTS_THAT_REPAY_A_THREAD)
+        n_threads = min(spare_cores(), size // _POINTS_THAT_REPAY_A_THREAD)
         if n_threads < 2:
             return part(0, size)
         ends = np.linspace(0, size, 4 * n_threads + 1).astype(int).tolist()

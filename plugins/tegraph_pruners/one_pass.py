@@ -1,8 +1,10 @@
 """Pruners that test every candidate under one fixed rule of conditioning."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from tegraph.contracts import NO_TERMS, Pruner, Query, Search, Selection, Task
+from tegraph.contracts import Pruner, Query, Search, Selection, Task
 from tegraph_pruners.greedy import forward
 
 _TOO_MANY_CONDITIONS = (
@@ -25,11 +27,14 @@ class Conditional(Pruner):
     """Tests each term given the target's own past and every other candidate."""
 
     def first_query(self, task: Task) -> Query:
-        others = task.candidates if _can_condition_on_all(task) else NO_TERMS
-        return task.query(task.candidates, [*task.past, *others])
+        if not _can_condition_on_all(task):
+            return task.query(task.candidates, task.past)
+        candidates = _without_twins(task).candidates
+        return task.query(candidates, np.concatenate([task.past, candidates]))
 
     def select(self, task: Task) -> Selection:
         if _can_condition_on_all(task):
+            task = _without_twins(task)
             return _test_each(task.search([*task.past, *task.candidates]), task)
 
         search = task.search(task.past)
@@ -43,6 +48,18 @@ def _can_condition_on_all(task: Task) -> bool:
     screened = len(task.candidates) < len(task.family)
     query = task.query(task.candidates, [*task.past, *task.candidates])
     return screened or task.prepared.load(query.target, query.given) <= 1
+
+
+def _without_twins(task: Task) -> Task:
+    """Given its twin a parent adds nothing, and so both would be lost. The first one stays."""
+    embedding, candidates = task.embedding, task.candidates
+    if not embedding.redundancy.anywhere:
+        return task
+    implied = []
+    for lag in np.unique(embedding.lag(candidates)):
+        variables = embedding.variable(candidates[embedding.lag(candidates) == lag])
+        implied += embedding.terms(embedding.redundancy.implied(variables.tolist()), lag).tolist()
+    return replace(task, candidates=Search.open_members(candidates, implied))
 
 
 def _test_each(search: Search, task: Task) -> Selection:

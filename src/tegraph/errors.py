@@ -3,7 +3,9 @@
 import difflib
 import sys
 import warnings
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from numbers import Integral
 from types import FrameType
 from typing import Any
@@ -29,8 +31,25 @@ class TegraphWarning(UserWarning):
     """Something was done to the data, or a result is in doubt."""
 
 
+_collector: ContextVar[list[str] | None] = ContextVar("warnings", default=None)
+
+
+@contextmanager
+def collected_warnings() -> Iterator[list[str]]:
+    """Hold back this thread's calls of `warn`, which on a worker nobody would see."""
+    messages: list[str] = []
+    token = _collector.set(messages)
+    try:
+        yield messages
+    finally:
+        _collector.reset(token)
+
+
 def warn(message: str) -> None:
     """Issue a `TegraphWarning` that points at the caller's own line."""
+    if (messages := _collector.get()) is not None:
+        messages.append(message)
+        return
     level = 1
     frame: FrameType | None = sys._getframe()
     while frame is not None and frame.f_globals.get("__name__", "").startswith("tegraph"):

@@ -15,9 +15,10 @@ from tegraph.adjusting.survey import Survey
 from tegraph.analyses.choice import LOAD_THAT_MISLEADS, Chooser, EstimatorChoice, looks_back
 from tegraph.analyses.lags import LagPlan, Lags, Reach, chosen_lags, left_open, stated_lags
 from tegraph.analyses.rows import as_mask, as_surrogates
-from tegraph.analyses.scheduling import Progress, run_queries
 from tegraph.contracts import Embedding, Estimates, Prepared, Query, TimeSeries
 from tegraph.errors import InputError, TooFewSamples, check_choice, check_whole, listing, warn
+from tegraph.running.scheduling import run_queries
+from tegraph.running.workers import Workers
 
 _PER_NAT = {"nats": 1.0, "bits": 1 / math.log(2)}
 # A chosen history has to leave room for the sources.
@@ -58,7 +59,7 @@ class Analysis:
         self,
         series: TimeSeries,
         options: Options,
-        progress: Progress = None,
+        workers: Workers | None = None,
         *,
         targets: Collection[int] | None = None,
         every_lag: bool = False,
@@ -70,7 +71,7 @@ class Analysis:
             raise InputError(f"adjust must be True or False, not {options.adjust!r}")
         table = series if table is None else table
         check_targets_exist(table, options.estimator)
-        self.series, self.options, self.progress = series, options, progress
+        self.series, self.options, self.workers = series, options, workers or Workers()
         self.per_nat, self.seed = _PER_NAT[options.unit], check_whole("seed", options.seed, 0)
         reach = options.max_lag, options.lags, options.history
         stated, mask = stated_lags(*reach), as_mask(series, options.mask)
@@ -142,18 +143,27 @@ class Analysis:
         """
         self._chooser.review(self.options.estimator if choice is None else choice, models)
 
-    def estimate(self, questions: Sequence[tuple[Prepared, Query]]) -> list[Estimates]:
-        """Answer in a batch for each estimator, in the user's unit. NaN means too few samples."""
+    def estimate(
+        self, questions: Sequence[tuple[Prepared, Query]], *, repeatable: bool = False
+    ) -> list[Estimates]:
+        """Answer in a batch for each estimator, in the user's unit. NaN means too few samples.
+
+        With `repeatable`, an estimator whose rounding depends on the batch gets it whole.
+        """
         answers: dict[int, Estimates] = {}
         for prepared in dict.fromkeys(asked for asked, _ in questions):
             places = [at for at, (asked, _) in enumerate(questions) if asked is prepared]
-            batch = run_queries(prepared, [questions[at][1] for at in places], self.progress)
-            for at, (raw, corrected, n_samples, enough) in zip(places, batch, strict=True):
-                prepared.check(raw + corrected)
-                scale = np.where(enough, self.per_nat, np.nan)
-                corrected = np.maximum(corrected, 0)
-                answers[at] = Estimates(raw * scale, corrected * scale, n_samples, enough)
+            queries, here = [questions[at][1] for at in places], repeatable and prepared.batched
+            batch = run_queries(prepared, queries, self.workers, here=here)
+            for at in reversed(places):
+                answers[at] = self.in_unit(prepared, batch.pop())
         return [answers[at] for at in range(len(questions))]
+
+    def in_unit(self, prepared: Prepared, answer: Estimates) -> Estimates:
+        raw, corrected, n_samples, enough = answer
+        prepared.check(raw + corrected)
+        scale = np.where(enough, self.per_nat, np.nan)
+        return Estimates(raw * scale, np.maximum(corrected, 0) * scale, n_samples, enough)
 
     def settings(self) -> dict[str, Any]:
         """What the options came to, as plain values."""
@@ -170,6 +180,17 @@ class Analysis:
             "own_surrogates": self.options.surrogates is not None,
             "unit": self.options.unit,
             "seed": self.seed,
+        }
+
+    def deciding(self) -> dict[str, Any]:
+        """The options as they bear on the result, to tell one run from another."""
+        embedding = self.embedding
+        return vars(self.options) | {
+            "lags": self.lags,
+            "history": [self.plan.history, self.plan.memories],
+            "adjust": [bool(self.options.adjust), embedding.nuisance.names],
+            "mask": as_mask(self.series, self.options.mask),
+            "surrogates": [embedding.surrogates.blocks, embedding.surrogates.make],
         }
 
     def notes(self) -> tuple[str, ...]:

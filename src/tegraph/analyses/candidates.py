@@ -7,8 +7,11 @@ import numpy as np
 
 from tegraph.contracts import TimeSeries
 from tegraph.errors import InputError
+from tegraph.limits import check_memory
 
 Pairs: TypeAlias = list[list[Hashable]] | None
+
+_BYTES_PER_PAIR = 16
 
 
 def as_pairs(series: TimeSeries, option: str, links: Any) -> Pairs:
@@ -36,6 +39,9 @@ def sources_by_target(
     forbidden: Pairs = None,
 ) -> dict[int, np.ndarray]:
     """The sources that each target may have. Targets that may have none are left out."""
+    what = f"weighing {len(sources):,} sources for each of {len(targets):,} targets"
+    n_bytes = len(series.names) ** 2 + _BYTES_PER_PAIR * len(sources) * len(targets)
+    check_memory(n_bytes, what, "use fewer variables, or run some targets= at a time")
     permitted = np.full((len(series.names),) * 2, allowed is None)
     for pairs, verdict in ((allowed, True), (forbidden, False)):
         for source, target in pairs or ():

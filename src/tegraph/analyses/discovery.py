@@ -2,12 +2,12 @@
 
 import platform
 from collections.abc import Sequence
+from contextlib import closing
 from functools import cache
 from importlib.metadata import version
 from numbers import Real
+from os import PathLike
 from typing import Any
-
-import numpy as np
 
 from tegraph import registry
 from tegraph.analyses.analysis import Analysis, Options
@@ -16,12 +16,15 @@ from tegraph.analyses.choice import EstimatorChoice
 from tegraph.analyses.correction import CORRECTIONS, link_qvalues
 from tegraph.analyses.lags import Lags, Reach
 from tegraph.analyses.near_misses import explain_empty
-from tegraph.analyses.network import Pruned, as_pruners, link_terms, prune_network
+from tegraph.analyses.network import Pruned, as_pruners, prune_network
 from tegraph.analyses.rows import series_for
-from tegraph.analyses.scheduling import Progress
-from tegraph.contracts import Pruner, Query
+from tegraph.analyses.twins import interchangeable
+from tegraph.contracts import Estimates, Pruner
 from tegraph.errors import InputError, check_choice
 from tegraph.graph import CausalGraph, edge_table
+from tegraph.running.checkpoint import Checkpoint
+from tegraph.running.progress import Progress
+from tegraph.running.workers import Workers
 
 DEFAULT_ALPHA = 0.05
 
@@ -49,6 +52,8 @@ def discover(
     mask: Any = None,
     surrogates: Any = None,
     n_jobs: int | None = None,
+    executor: Any = None,
+    checkpoint: str | PathLike | None = None,
     progress: Progress = None,
 ) -> CausalGraph:
     """Find the causal graph of a multivariate time series.
@@ -76,6 +81,10 @@ def discover(
         As for `transfer_entropy`.
     n_jobs : int, optional
         The number of workers. By default every core, where that is faster.
+    executor : dask.distributed.Client or concurrent.futures.Executor, optional
+        Runs the targets in place of this machine's cores. The graph is the same.
+    checkpoint : path, optional
+        A file that keeps each finished target. The same call resumes from it.
     progress : bool or callable, optional
         Whether to show a bar, or ``progress(done, total)``. By default long runs show one.
 
@@ -92,31 +101,8 @@ def discover(
     fixed = series.indices(given)
     wanted = set(series.indices(series.names if targets is None else targets))
     options = Options(estimator, max_lag, lags, history, adjust, unit, seed, mask, surrogates)
-    analysis = Analysis(series, options, progress, targets=wanted, every_lag=True)
-    varying = analysis.varying()
-    ends = [v for v in varying if v not in fixed], [v for v in varying if v in wanted]
-    candidates = sources_by_target(series, *ends, allowed, forbidden)
-
-    results = prune_network(analysis, pruners, candidates, given=fixed, alpha=alpha, n_jobs=n_jobs)
-    qvalues = link_qvalues([result.selection for result in results])
-    if correction == "fdr":
-        results = [
-            r.keeping(k for k in r.selection.links if qvalues[k.source, r.task.target] <= alpha)
-            for r in results
-        ]
-    names, measured = series.names, _measured_links(analysis, results, min_te)
-    edges = [
-        (names[k.source], names[target], k.lags, te, k.pvalue, qvalues[k.source, target])
-        for target, k, te, _ in measured
-    ]
-    settings, notes, near_misses = analysis.settings(), analysis.notes(), list[tuple]()
-    if not edges:
-        needed = alpha / max(len(results), 1) if correction == "fdr" else alpha
-        explanation, near_misses = explain_empty(
-            analysis, [r.keeping([]) for r in results], needed, min_te
-        )
-        notes = (*notes, explanation)
-    settings |= {
+    names = series.names
+    search = {
         "pruner": " + ".join(item.label for item in pruners),
         "pruner_options": [repr(item) for item in pruners],
         "alpha": float(alpha),
@@ -127,13 +113,50 @@ def discover(
         "allowed": allowed,
         "forbidden": forbidden,
     }
+    with Workers(n_jobs, executor, progress) as workers:
+        analysis = Analysis(series, options, workers, targets=wanted, every_lag=True)
+        kept = None
+        if checkpoint is not None:
+            run = analysis.deciding() | search | {"pruner_options": pruners}
+            kept = workers.enter_context(closing(Checkpoint(checkpoint, series, run)))
+        varying = analysis.varying()
+        ends = [v for v in varying if v not in fixed], [v for v in varying if v in wanted]
+        candidates = sources_by_target(series, *ends, allowed, forbidden)
+        results = prune_network(
+            analysis, pruners, candidates, given=fixed, alpha=alpha, checkpoint=kept
+        )
+        return _graph(analysis, results, search)
+
+
+def _graph(analysis: Analysis, results: list[Pruned], search: dict[str, Any]) -> CausalGraph:
+    """Correct across targets, and measure the links that are left."""
+    alpha, correction, min_te = search["alpha"], search["correction"], search["min_te"]
+    qvalues = link_qvalues([result.selection for result in results])
+    if correction == "fdr":
+        results = [
+            r.keeping(k for k in r.selection.links if qvalues[k.source, r.task.target] <= alpha)
+            for r in results
+        ]
+    names, measured = analysis.series.names, _measured_links(analysis, results, min_te)
+    edges = [
+        (names[k.source], names[target], k.lags, te, k.pvalue, qvalues[k.source, target])
+        for target, k, te, _ in measured
+    ]
+    settings, notes, near_misses = analysis.settings(), analysis.notes(), list[tuple]()
+    notes = (*notes, *interchangeable(results))
+    if not edges:
+        needed = alpha / max(len(results), 1) if correction == "fdr" else alpha
+        explanation, near_misses = explain_empty(
+            analysis, [r.keeping([]) for r in results], needed, min_te
+        )
+        notes = (*notes, explanation)
     return CausalGraph(
         nodes=list(names),
         edges=edge_table(sorted(edges, key=lambda edge: -edge[3])),
         n_samples={names[target]: count for target, _, _, count in measured},
         histories={names[result.task.target]: result.history for result in results},
         **analysis.choices(),
-        settings=settings,
+        settings=settings | search,
         versions=_versions(),
         notes=notes,
         near_misses=edge_table(near_misses),
@@ -152,9 +175,8 @@ def _measured_links(analysis: Analysis, results: list[Pruned], min_te: float) ->
     """(target, link, TE, samples) for each link, given the target's other remaining parents."""
     measured: list[tuple] = []
     while results := [result for result in results if result.selection.links]:
-        answers = analysis.estimate([(result.task.prepared, _query(result)) for result in results])
         unsettled = []
-        for result, (_, te, n_samples, _) in zip(results, answers, strict=True):
+        for result, (_, te, n_samples, _) in zip(results, _answers(analysis, results), strict=True):
             links = list(result.selection.links)
             if te.min() < min_te:
                 # One at a time: a parent's TE may rise once another is gone.
@@ -167,11 +189,13 @@ def _measured_links(analysis: Analysis, results: list[Pruned], min_te: float) ->
     return measured
 
 
-def _query(result: Pruned) -> Query:
-    task = result.task
-    parents = link_terms(task.embedding, result.selection.links)
-    given = np.concatenate([task.given, result.past, *parents])
-    return Query(parents, task.embedding.terms(task.target, 0), given)
+def _answers(analysis: Analysis, results: list[Pruned]) -> list[Estimates]:
+    questions = [(r.task.prepared, r.measure) for r in results if r.measured is None]
+    new = iter(analysis.estimate(questions, repeatable=True))
+    return [
+        next(new) if r.measured is None else analysis.in_unit(r.task.prepared, r.measured)
+        for r in results
+    ]
 
 
 def _versions() -> dict[str, str]:

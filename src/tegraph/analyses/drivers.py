@@ -16,6 +16,7 @@ from tegraph.analyses.selection import honest_shares
 from tegraph.contracts import TimeSeries
 from tegraph.errors import InputError, listing
 from tegraph.graph import CausalGraph
+from tegraph.running.workers import Workers
 from tegraph.series.timeseries import name_index
 
 _COLUMNS = [
@@ -80,19 +81,21 @@ def key_drivers(
     shared: dict[str, Any] = {"estimator": estimator, "max_lag": max_lag, "lags": lags}
     shared |= {"history": history, "adjust": adjust, "unit": unit, "seed": seed}
     shared |= {"mask": mask, "surrogates": surrogates}
+    running = {name: discover_options.get(name) for name in ("n_jobs", "executor", "progress")}
     if graph is None and prune:
         graph = discover(series, **shared, **discover_options)
-    elif unused := [name for name in discover_options if name not in ("n_jobs", "progress")]:
+    elif unused := [name for name in discover_options if name not in running]:
         raise InputError(f"{listing(unused)} would go to discover, which is not run; remove it")
     if graph is not None and not isinstance(graph, CausalGraph):
         graph = CausalGraph.from_networkx(graph)
 
     options = shared if graph is None else _as_in_graph(graph, shared)
-    analysis = Analysis(series, Options(**options), progress=discover_options.get("progress"))
-    neighbours = Neighbours(analysis, graph, prune)
-    neighbours.review()
-    columns = neighbours.joint_te(intervals=prune if intervals is None else intervals)
-    columns |= _centralities(series, graph) | neighbours.summed_te()
+    with Workers(**running) as workers:
+        analysis = Analysis(series, Options(**options), workers)
+        neighbours = Neighbours(analysis, graph, prune)
+        neighbours.review()
+        columns = neighbours.joint_te(intervals=prune if intervals is None else intervals)
+        columns |= _centralities(series, graph) | neighbours.summed_te()
     if graph is not None and prune:
         shares = honest_shares(graph)
         for measure, end in (("out_te", "source"), ("in_te", "target")):

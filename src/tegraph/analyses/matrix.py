@@ -12,10 +12,14 @@ from tegraph.analyses.discovery import DEFAULT_ALPHA
 from tegraph.analyses.lags import Lags, Reach
 from tegraph.analyses.network import Pruned, as_pruners, link_terms, prune_network
 from tegraph.analyses.rows import series_for
-from tegraph.analyses.scheduling import Progress
-from tegraph.contracts import Query
+from tegraph.contracts import Pruner, Query
 from tegraph.errors import listing, warn
+from tegraph.limits import check_memory
+from tegraph.running.progress import Progress
+from tegraph.running.workers import Workers
 from tegraph.series.timeseries import name_index
+
+_BYTES_PER_PAIR = 64
 
 
 def connectivity(
@@ -34,6 +38,7 @@ def connectivity(
     mask: Any = None,
     surrogates: Any = None,
     n_jobs: int | None = None,
+    executor: Any = None,
     progress: Progress = None,
 ) -> pd.DataFrame:
     """Measure the bias-corrected TE from every variable to every other.
@@ -47,9 +52,9 @@ def connectivity(
         conditioned on the target's parents instead, with a warning.
     per_column : bool
         Divide by the target's number of columns.
-    pruner, n_jobs
+    pruner
         As for `discover`, when parents have to be found.
-    progress
+    n_jobs, executor, progress
         As for `discover`.
     estimator, max_lag, lags, history, adjust, unit, seed, mask, surrogates
         As for `transfer_entropy`.
@@ -69,7 +74,25 @@ def connectivity(
     """
     series, pruners = series_for(data, mask, surrogates), as_pruners(pruner)
     options = Options(estimator, max_lag, lags, history, adjust, unit, seed, mask, surrogates)
-    analysis = Analysis(series, options, progress)
+    size = len(series.names)
+    check_memory(_BYTES_PER_PAIR * size**2, f"a matrix of {size:,} variables", "use discover")
+    with Workers(n_jobs, executor, progress) as workers:
+        analysis = Analysis(series, options, workers)
+        cells, notes = _cells(analysis, pruners, conditional)
+        matrix = _measure(analysis, cells)
+    if per_column:
+        matrix /= [len(columns) for columns in series.columns]
+    table = pd.DataFrame(matrix, *(name_index(series.names, n) for n in ("source", "target")))
+    settings = analysis.settings() | {"conditional": conditional, "per_column": per_column}
+    table.attrs = {"settings": settings, "notes": (*analysis.notes(), *notes), **analysis.choices()}
+    return table
+
+
+def _cells(
+    analysis: Analysis, pruners: list[Pruner], conditional: bool
+) -> tuple[list[tuple], list[str]]:
+    """(sources, target, given) for every pair, and a note if `given` is less than was asked."""
+    series = analysis.series
     varying, terms = analysis.varying(), analysis.embedding.terms
     candidates = sources_by_target(series, varying, varying)
     models: dict[tuple[int, ...], Query] = {}
@@ -96,16 +119,9 @@ def connectivity(
             "discovered parents."
         )
         warn(notes[0])
-        for result in prune_network(analysis, pruners, crowded, alpha=DEFAULT_ALPHA, n_jobs=n_jobs):
+        for result in prune_network(analysis, pruners, crowded, alpha=DEFAULT_ALPHA):
             cells += _given_parents(analysis, result, crowded[result.task.target])
-
-    matrix = _measure(analysis, cells)
-    if per_column:
-        matrix /= [len(columns) for columns in series.columns]
-    table = pd.DataFrame(matrix, *(name_index(series.names, n) for n in ("source", "target")))
-    settings = analysis.settings() | {"conditional": conditional, "per_column": per_column}
-    table.attrs = {"settings": settings, "notes": (*analysis.notes(), *notes), **analysis.choices()}
-    return table
+    return cells, notes
 
 
 def _given_parents(analysis: Analysis, result: Pruned, sources: np.ndarray) -> list[tuple]:

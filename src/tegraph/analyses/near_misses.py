@@ -29,7 +29,8 @@ def explain_empty(
     ]
     nearest = sorted(failed, key=lambda miss: miss[0])[:_N_SHOWN]
     answers = analysis.estimate(
-        [(r.task.prepared, r.task.query(np.array([term]), r.past)) for _, r, term in nearest]
+        [(r.task.prepared, r.task.query(np.array([term]), r.past)) for _, r, term in nearest],
+        repeatable=True,
     )
     misses, dofs = [], [1.0]
     for (pvalue, result, term), (raw, te, n_samples, enough) in zip(nearest, answers, strict=True):

@@ -3,19 +3,19 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import count
 from typing import Any
 
 import numpy as np
 
 from tegraph import registry
 from tegraph.analyses.analysis import Analysis, check_targets_exist
-from tegraph.analyses.scheduling import Progress, check_jobs, run_queries, run_tasks
 from tegraph.contracts import (
     NO_TERMS,
     Embedding,
+    Estimates,
     Level,
     Link,
-    Prepared,
     Problem,
     Pruner,
     Query,
@@ -24,14 +24,18 @@ from tegraph.contracts import (
     sidak,
 )
 from tegraph.errors import InputError, PluginError, listing, warn
+from tegraph.running.checkpoint import Checkpoint, Found
+from tegraph.running.jobs import Outcome
+from tegraph.running.scheduling import FollowUp, Select, run_tasks
 
 
 @dataclass(frozen=True)
 class Pruned:
-    """A target's selection, with the task that it answered."""
+    """A target's selection, with the task that it answered, and any answer to `measure` so far."""
 
     task: Task
     selection: Selection
+    measured: Estimates | None = None
 
     @property
     def history(self) -> tuple[int, ...]:
@@ -49,6 +53,13 @@ class Pruned:
         offered = np.concatenate([task.past, task.candidates])
         return task.query(offered, np.concatenate([self.past, *parents]))
 
+    @property
+    def measure(self) -> Query:
+        """Each link given the target's past and its other parents."""
+        task, parents = self.task, link_terms(self.task.embedding, self.selection.links)
+        given = np.concatenate([task.given, self.past, *parents])
+        return Query(parents, task.embedding.terms(task.target, 0), given)
+
     def keeping(self, links: Iterable[Link]) -> "Pruned":
         """With only these links. The others become near misses."""
         kept, terms = list(links), self.task.embedding.terms
@@ -56,7 +67,8 @@ class Pruned:
         for link in self.selection.links:
             if link.source not in sources:
                 misses[int(terms(link.source, link.lags[0])[0])] = link.pvalue
-        return Pruned(self.task, replace(self.selection, links=kept, misses=misses))
+        measured = self.measured if len(kept) == len(self.selection.links) else None
+        return Pruned(self.task, replace(self.selection, links=kept, misses=misses), measured)
 
 
 def link_terms(embedding: Embedding, links: Iterable[Link]) -> list[list[int]]:
@@ -80,10 +92,9 @@ def prune_network(
     *,
     given: Sequence[int] = (),
     alpha: float,
-    n_jobs: int | None,
+    checkpoint: Checkpoint | None = None,
 ) -> list[Pruned]:
     """Let each pruner choose among the links that the one before kept."""
-    check_jobs(n_jobs)
     for pruner in pruners:
         check_targets_exist(analysis.series, pruner.estimator)
     embedding = analysis.embedding
@@ -104,8 +115,8 @@ def prune_network(
             terms, seed = (past, fixed, candidates, family), (analysis.seed, stage, target)
             return Task(prepared, target, *terms, level, seed, screened_at)
 
-        run = partial(_run_stage, embedding, pruner, n_jobs=n_jobs, progress=analysis.progress)
-        found = run(list(map(task, sources_by_target)))
+        run = _Stage(analysis, pruner, checkpoint, stage, last=stage == len(pruners) - 1).run
+        found = run(list(map(task, sources_by_target)), "first")
         analysis.review({(target,): r.model for target, r in found.items()}, pruner.estimator)
         # A target that is handed over starts afresh, so its p-values owe nothing to the first try.
         moved = [
@@ -113,7 +124,7 @@ def prune_network(
             for t in found
             if analysis.prepared([t], pruner.estimator) is not found[t].task.prepared
         ]
-        results.update(found | run(list(map(task, moved))))
+        results.update(found | run(list(map(task, moved)), "handed-over"))
         _voice_doubts(embedding, results.values())
     return [_charged_for_reach(analysis, result) for result in results.values()]
 
@@ -131,21 +142,55 @@ def _charged_for_reach(analysis: Analysis, result: Pruned) -> Pruned:
     return result.keeping(link for link in links if link.pvalue <= result.task.level.alpha)
 
 
-def _run_stage(
-    embedding: Embedding, pruner: Pruner, tasks: list[Task], n_jobs: int | None, progress: Progress
-) -> dict[int, Pruned]:
-    results = {task.target: Pruned(task, Selection(task.target, [])) for task in tasks}
-    open_tasks = [task for task in tasks if len(task.candidates)]
-    run = partial(run_tasks, tasks=open_tasks, pruner=pruner, n_jobs=n_jobs, progress=progress)
-    _ask_first_queries(pruner, open_tasks, progress)
-    for selection in pruner.prune(Problem(embedding, open_tasks, run)) if open_tasks else ():
-        if selection.target not in results:
-            raise PluginError(f"the pruner {pruner.label!r} answered for a target not asked about")
-        task = results[selection.target].task
-        _check_links(pruner, task, selection)
-        passing = (link for link in selection.links if link.pvalue <= task.level.alpha)
-        results[task.target] = Pruned(task, selection).keeping(passing)
-    return results
+@dataclass(frozen=True)
+class _Stage:
+    """One pruner's turn."""
+
+    analysis: Analysis
+    pruner: Pruner
+    checkpoint: Checkpoint | None
+    number: int
+    last: bool
+
+    def run(self, tasks: list[Task], attempt: str) -> dict[int, Pruned]:
+        results = {task.target: Pruned(task, Selection(task.target, [])) for task in tasks}
+        open_tasks = [task for task in tasks if len(task.candidates)]
+        for selection, measured in self._found(open_tasks, attempt) if open_tasks else ():
+            if selection.target not in results:
+                raise PluginError(
+                    f"the pruner {self.pruner.label!r} answered for a target not asked about"
+                )
+            task = results[selection.target].task
+            _check_links(self.pruner, task, selection)
+            passing = (link for link in selection.links if link.pvalue <= task.level.alpha)
+            results[task.target] = Pruned(task, selection, measured).keeping(passing)
+        return results
+
+    def _found(self, tasks: list[Task], attempt: str) -> list[Found]:
+        pruner, checkpoint, step = self.pruner, self.checkpoint, f"{self.number} {attempt}"
+        calls = count()
+
+        def run(select: Select, follow_up: FollowUp = None) -> list[Found]:
+            name, workers = f"{step} {next(calls)}", self.analysis.workers
+            return run_tasks(select, tasks, pruner, workers, follow_up, checkpoint, name)
+
+        def apply(select: Select) -> list[Selection]:
+            return [selection for selection, _ in run(select)]
+
+        if type(pruner).prune is Pruner.prune:
+            return run(pruner.select, partial(_to_measure, pruner) if self.last else None)
+        if checkpoint and (kept := checkpoint.get(step)):
+            return kept.value
+        selections = pruner.prune(Problem(self.analysis.embedding, tasks, apply))
+        found: list[Found] = [(selection, None) for selection in selections]
+        if checkpoint:
+            checkpoint.add(step, Outcome(found, [], []))
+        return found
+
+
+def _to_measure(pruner: Pruner, task: Task, selection: Selection) -> Query | None:
+    _check_links(pruner, task, selection)
+    return Pruned(task, selection).measure if selection.links else None
 
 
 def _voice_doubts(embedding: Embedding, results: Iterable[Pruned]) -> None:
@@ -155,15 +200,6 @@ def _voice_doubts(embedding: Embedding, results: Iterable[Pruned]) -> None:
             doubts.setdefault(doubt, []).append(embedding.series.names[result.task.target])
     for doubt, names in doubts.items():
         warn(f"{doubt} (targets {listing(names, most=3)}).")
-
-
-def _ask_first_queries(pruner: Pruner, tasks: list[Task], progress: Progress) -> None:
-    batches: dict[Prepared, list[Query]] = {}
-    for task in tasks:
-        if task.prepared.batched and (query := pruner.first_query(task)):
-            batches.setdefault(task.prepared, []).append(query)
-    for prepared, queries in batches.items():
-        run_queries(prepared, queries, progress)
 
 
 def _check_links(pruner: Pruner, task: Task, selection: Selection) -> None:

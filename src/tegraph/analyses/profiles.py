@@ -12,10 +12,10 @@ from tegraph.analyses.analysis import Options
 from tegraph.analyses.choice import EstimatorChoice
 from tegraph.analyses.lags import Lags, Reach
 from tegraph.analyses.rows import as_mask, series_for
-from tegraph.analyses.scheduling import Progress, reporting
 from tegraph.analyses.transfer import Transfer, TransferEntropy
 from tegraph.contracts import Embedding, sidak
 from tegraph.errors import InputError, TegraphWarning, check_whole
+from tegraph.running.progress import Progress, reporting
 
 _MEASURES = ["value", "raw", "pvalue", "low", "high", "n_samples"]
 

@@ -13,10 +13,10 @@ from tegraph.analyses.analysis import Options
 from tegraph.analyses.discovery import discover
 from tegraph.analyses.drivers import key_drivers
 from tegraph.analyses.rows import as_mask, series_for
-from tegraph.analyses.scheduling import Progress, reporting
 from tegraph.errors import InputError, TegraphWarning, check_whole
 from tegraph.graph import CausalGraph
 from tegraph.report import text
+from tegraph.running.progress import Progress, reporting
 from tegraph.series.timeseries import TimeSeries, name_index
 
 _N_BLOCKS = 24

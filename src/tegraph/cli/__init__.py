@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
+from tegraph.cli.cluster import connections
 from tegraph.cli.commands import app
 from tegraph.cli.options import DISCOVERY, SHARED
 from tegraph.cli.reading import READING, TAXA
@@ -19,7 +20,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command. A mistake of the user's gives one sentence and exit status 2."""
     if reconfigure := getattr(sys.stdout, "reconfigure", None):
         reconfigure(errors="backslashreplace")
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), connections:
         warnings.simplefilter("default", TegraphWarning)
         warnings.showwarning = _show_warning
         try:

@@ -30,6 +30,7 @@ PROGRESS: Group = {"progress": (bool, "Show a progress bar. [default: on long ru
 SEARCH: Group = {
     "pruner": (list[str], "The graph builder; repeat to run several in turn. [default: greedy]"),
     "n_jobs": (int, "The number of workers. [default: every core]"),
+    "scheduler": (str, "A Dask scheduler to run on: its address, or its scheduler file."),
     **PROGRESS,
 }
 GIVEN: Group = {"given": (list[str], "A variable to condition on. Repeatable.")}
@@ -40,6 +41,7 @@ DISCOVERY: Group = {
     "allowed": (list[str], "Consider only this link, written 'a->b'. Repeatable."),
     "forbidden": (list[str], "Never draw this link, written 'a->b'. Repeatable."),
     "min_te": (float, "Leave out links weaker than this."),
+    "checkpoint": (Path, "A file that keeps finished targets. The same command resumes from it."),
     **GIVEN,
     **SEARCH,
 }
@@ -80,6 +82,10 @@ def for_analysis(
         "forbidden": lambda texts: [variables(text.split("->"), names) for text in texts],
     }
     given = {name: typed[name] for group in groups for name in group if typed[name] is not None}
+    if "scheduler" in given:
+        from tegraph.cli.cluster import connect
+
+        given["executor"] = connect(given.pop("scheduler"))
     return {name: parsers[name](text) if name in parsers else text for name, text in given.items()}
 
 

@@ -2,7 +2,8 @@
 
 from tegraph.contracts.algebra import inverse_lower
 from tegraph.contracts.binning import binning, binning_note
-from tegraph.contracts.columns import midranks, running_mean, standardised
+from tegraph.contracts.columns import at_lag, midranks, running_mean, standardised
+from tegraph.contracts.cores import spare_cores
 from tegraph.contracts.embedding import NO_TERMS, Embedding, Terms
 from tegraph.contracts.estimator import Estimator, Prepared
 from tegraph.contracts.neighbours import PreparedNeighbours
@@ -13,6 +14,7 @@ from tegraph.contracts.search import Search
 from tegraph.contracts.significance import Level, sequential_pvalue, sidak
 from tegraph.contracts.surrogates import Surrogates
 from tegraph.errors import InputError, PluginError, check_choice, check_whole, listing, warn
+from tegraph.limits import check_memory, free_memory
 from tegraph.series.kinds import Kind, column_kinds
 from tegraph.series.timeseries import TimeSeries
 
@@ -39,17 +41,21 @@ __all__ = [
     "Task",
     "Terms",
     "TimeSeries",
+    "at_lag",
     "binning",
     "binning_note",
     "check_choice",
+    "check_memory",
     "check_whole",
     "column_kinds",
+    "free_memory",
     "inverse_lower",
     "listing",
     "midranks",
     "running_mean",
     "sequential_pvalue",
     "sidak",
+    "spare_cores",
     "standardised",
     "warn",
 ]

@@ -24,6 +24,12 @@ def standardised(values: np.ndarray) -> np.ndarray:
     return centred
 
 
+def at_lag(values: np.ndarray, rows: np.ndarray, lag: int) -> np.ndarray:
+    """``values[rows - lag]`` for rising `rows`, with no copy where they have no break."""
+    unbroken = len(rows) and rows[-1] - rows[0] + 1 == len(rows)
+    return values[rows[0] - lag : rows[-1] + 1 - lag] if unbroken else values[rows - lag]
+
+
 def midranks(values: np.ndarray) -> np.ndarray:
     """Each value's rank within its column, from 0 to 1. Equal values share their middle rank.
 

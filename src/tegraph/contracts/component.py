@@ -2,7 +2,7 @@
 
 import inspect
 from functools import cache
-from typing import Literal
+from typing import Any, Literal
 
 Workers = Literal["threads", "processes", "serial"]
 
@@ -20,9 +20,17 @@ class Component:
         return self.name or type(self).__name__
 
     def __repr__(self) -> str:
-        maker: type = type(self)
-        options = (f"{name}={getattr(self, name, ...)!r}" for name in _option_names(maker))
-        return f"{maker.__name__}({', '.join(options)})"
+        options = (f"{name}={value!r}" for name, value in option_values(self).items())
+        return f"{type(self).__name__}({', '.join(options)})"
+
+
+def option_values(component: Component) -> dict[str, Any]:
+    """The constructor's options, or all attributes if it keeps them under other names."""
+    maker: type = type(component)
+    names = _option_names(maker)
+    if not all(hasattr(component, name) for name in names):
+        names = [name for name in vars(component) if name != "name"]
+    return {name: getattr(component, name) for name in names}
 
 
 @cache

@@ -8,6 +8,7 @@ import numpy as np
 
 from tegraph.contracts.columns import running_mean
 from tegraph.contracts.nuisance import Nuisance
+from tegraph.contracts.redundancy import Redundancy
 from tegraph.contracts.surrogates import Surrogates
 from tegraph.errors import InputError
 from tegraph.series.timeseries import TimeSeries
@@ -81,6 +82,11 @@ class Embedding:
     def gappy(self) -> np.ndarray:
         """Whether each variable has any missing value."""
         return np.asarray(self.series.missing.any(axis=1))
+
+    @cached_property
+    def redundancy(self) -> Redundancy:
+        """Which variables follow exactly from others."""
+        return Redundancy(self)
 
     def complete_rows(self, *roles: Terms) -> np.ndarray:
         """Those of `rows` in which every term has a value."""

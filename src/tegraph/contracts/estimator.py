@@ -74,7 +74,7 @@ class Prepared:
     #: Whether a search is so short that threads would only queue for the interpreter.
     quick = False
     #: Whether queries cost less together than apart, and their answers are remembered. The engine
-    #: then asks every target's `Pruner.first_query` in one batch.
+    #: then asks several targets' `Pruner.first_query` in one batch.
     batched = False
     #: Whether its own search draws surrogates, and keeps them within `Surrogates.blocks`.
     keeps_to_blocks = False
@@ -105,6 +105,9 @@ class Prepared:
                     raw[index], bias[index] = self.cmi(*arrays), self.estimator.bias(*arrays)
             answers.append(Estimates(raw, raw - bias, n_samples.astype(int), enough > 0))
         return answers
+
+    def forget(self) -> None:
+        """Free the answers that a `batched` estimator remembers: their targets are done."""
 
     def search(self, target: Terms, given: Terms, rng: np.random.Generator) -> Search:
         """Start a search for the terms that inform `target`."""

@@ -157,7 +157,7 @@ class Pruner(Component):
         return problem.map(self.select)
 
     def first_query(self, task: Task) -> Query | None:
-        """What `select` is sure to ask, so that it can be answered for all targets together."""
+        """What `select` is sure to ask, so that it can be answered for several targets together."""
         return None
 
     def select(self, task: Task) -> Selection:

@@ -1,0 +1,1 @@
+"""Where an analysis runs: threads, processes and clusters, with progress and checkpoints."""

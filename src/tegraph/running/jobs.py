@@ -1,0 +1,44 @@
+"""A piece of work that gives the same outcome wherever it runs."""
+
+from collections.abc import Callable, Generator, Sequence
+from typing import Any, NamedTuple
+
+from tegraph.contracts import Prepared
+from tegraph.errors import collected_warnings, warn
+
+
+class Outcome(NamedTuple):
+    """A job's value, with what its estimator had to say."""
+
+    value: Any
+    warnings: Sequence[str]
+    notes: Sequence[str]
+
+    def passed_on(self, prepared: Prepared) -> Any:
+        """The value, once the caller's own copy of the estimator has heard the rest."""
+        for message in self.warnings:
+            warn(message)
+        if not set(self.notes) <= set(prepared.notes):
+            prepared.notes = sorted({*prepared.notes, *self.notes})
+        return self.value
+
+
+#: Each job's place among those given, and its outcome, as it ends.
+Outcomes = Generator[tuple[int, Outcome], None, None]
+
+
+class Job(NamedTuple):
+    """`sharing` is the strictest `Component.workers` of all that `work` calls."""
+
+    prepared: Prepared
+    work: Callable[[], Any]
+    sharing: str
+
+    def __call__(self) -> Outcome:
+        with collected_warnings() as messages:
+            value = self.work()
+        return Outcome(value, messages, list(self.prepared.notes))
+
+
+def strictest(*sharings: str) -> str:
+    return min(sharings, key=("serial", "processes", "threads").index)
