@@ -174,7 +174,8 @@ def test_values_missing_from_every_column_drop_only_their_own_samples(simulate, 
 def test_collinear_columns_cause_no_error(pruner):
     data = chain()
     data |= {"half": data["a"] / 2, "sum": data["a"] + data["d"]}
-    assert ("b", "c") in links(tg.discover(data, pruner=pruner, estimator="gaussian"))
+    with pytest.warns(tg.TegraphWarning, match="interchangeable"):
+        assert ("b", "c") in links(tg.discover(data, pruner=pruner, estimator="gaussian"))
 
 
 @ignore_warnings

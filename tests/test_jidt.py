@@ -136,3 +136,25 @@ def test_large_matrices_survive_a_running_jvm(start):
     work = "tg.connectivity(tg.simulate.null('evoked', 150, 3000).data, estimator='gaussian')"
     code = f"import numpy as np, tegraph as tg; {start}; {work}"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_a_nan_from_jidt_is_an_error_and_not_the_upper_limit(java, monkeypatch):
+    monkeypatch.setattr("tegraph_jidt.continuous._Continuous._compute", lambda *_: np.nan)
+    with pytest.raises(tg.PluginError, match="'jidt-gaussian' returned NaN"):
+        tg.transfer_entropy(pair(100), "x", "y", estimator="jidt-gaussian")
+
+
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
+def test_signals_work_as_ever_beside_java(java, name, tmp_path):
+    script = f"""
+import os, signal, time, tegraph as tg
+tg.estimator("jidt-ksg").start()
+try:
+    os.kill(os.getpid(), signal.{name})
+    time.sleep(30)
+except KeyboardInterrupt:
+    os._exit(7)
+"""
+    run = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=False)
+    assert run.returncode == {"SIGINT": 7, "SIGTERM": -15}[name]
+    assert not list(tmp_path.iterdir())

@@ -35,7 +35,10 @@ class Entropies(NamedTuple):
 
     @classmethod
     def up_to(cls, n_samples: int) -> "Entropies":
-        counts = np.arange(n_samples + 1)
+        return cls.of(np.arange(n_samples + 1))
+
+    @classmethod
+    def of(cls, counts: np.ndarray) -> "Entropies":
         plain = counts * np.log(np.maximum(counts, 1))
         return cls(plain, plain - (counts > 0) / 2)
 

@@ -12,6 +12,7 @@ from tegraph.contracts import (
     Estimates,
     Estimator,
     Kind,
+    Lagged,
     Misfit,
     Prepared,
     Query,
@@ -22,6 +23,7 @@ from tegraph.contracts import (
     column_kinds,
 )
 from tegraph_discrete.crosstab import Block, Crosstab, Entropies
+from tegraph_discrete.direct import from_counts
 from tegraph_discrete.misfit import hidden_by_bins
 from tegraph_discrete.scan import Scan
 from tegraph_discrete.search import DiscreteSearch
@@ -79,6 +81,11 @@ class Discrete(Estimator):
         crosstab = Crosstab(self._joint(target), self._joint(given))
         scan = Scan(crosstab, Block.of([self._joint(source)]), Entropies.up_to(len(source)).plain)
         return scan.null_statistics(count, rng) / len(source)
+
+    def direct(
+        self, columns: Sequence[np.ndarray], source: Lagged, target: Lagged, given: Lagged
+    ) -> tuple[float, float, list[np.ndarray]] | None:
+        return from_counts(columns, source, target, given) if self.bins is None else None
 
     def prepare(self, embedding: Embedding) -> Prepared:
         return PreparedDiscrete(self, embedding)

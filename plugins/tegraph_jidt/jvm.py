@@ -66,7 +66,8 @@ def _start(jar: str | None) -> None:
         if not jpype.isJVMStarted():
             try:
                 # Java cuts the main thread's stack to this size, and by default too small for BLAS.
-                jpype.startJVM("-Xss16m", interrupt=False)
+                # Its own handler of SIGTERM would crash the interpreter, so it gets no signals.
+                jpype.startJVM("-Xss16m", "-Xrs", interrupt=False)
             except (jpype.JVMNotFoundException, jpype.JVMNotSupportedException, OSError):
                 raise PluginError(f"JIDT needs Java, and none was found; {_INSTALL_JAVA}") from None
 

@@ -25,8 +25,8 @@ if TYPE_CHECKING:
     from tegraph.errors import PluginError as PluginError
     from tegraph.errors import TegraphError as TegraphError
     from tegraph.errors import TegraphWarning as TegraphWarning
-    from tegraph.files.reading import read as read
     from tegraph.graph import CausalGraph as CausalGraph
+    from tegraph.reading.read import read as read
     from tegraph.registry import estimator as estimator
     from tegraph.registry import plugins as plugins
     from tegraph.registry import pruner as pruner
@@ -55,7 +55,7 @@ _HOMES = {
     "plot": "plot",
     "plugins": "registry",
     "pruner": "registry",
-    "read": "files.reading",
+    "read": "reading.read",
     "simulate": "simulate",
     "stability": "analyses.stability",
     "testing": "testing",

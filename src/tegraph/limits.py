@@ -22,6 +22,11 @@ def check_size(n_rows: int, n_columns: int, remedy: str = "use a part of the dat
     check_memory(8 * n_rows * n_columns, f"a table of {n_rows:,} × {n_columns:,}", remedy)
 
 
+def check_pairs(n_sources: int, n_targets: int, bytes_each: int, remedy: str) -> None:
+    what = f"weighing {n_sources:,} variables against {n_targets:,}"
+    check_memory(bytes_each * n_sources * n_targets, what, remedy)
+
+
 def check_memory(n_bytes: float, what: str, remedy: str) -> None:
     """Refuse `what` if it needs more memory than is free."""
     if n_bytes > _ALWAYS_FITS and n_bytes > (free := free_memory()):

@@ -1,6 +1,6 @@
 """How far back each variable remembers itself, and at which lags others act on it."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterator
 from functools import cached_property
 
 import numpy as np
@@ -17,6 +17,7 @@ _MOST_ROWS = 200_000
 _CHEAP_PRODUCTS, _ALWAYS_AFFORDED = 2e10, 5
 _QUIET_ORDERS = 12
 _MOST_HITS = 40
+_CELLS_AT_ONCE = 2**24
 
 
 class Reach:
@@ -48,9 +49,25 @@ class Reach:
 
     def source_lags(self, targets: Collection[int]) -> list[int]:
         """Lag 1, and each further lag at which something acts on one of `targets` directly."""
-        survey, lags = self._survey, {1}
+        lags = {1}
+        for *_, lag in self._actions(targets, lags.issuperset):
+            lags.add(lag)
+        return sorted(lags)
+
+    def delays(self, targets: Collection[int]) -> dict[tuple[int, int], tuple[int, ...]]:
+        """By (source, target): the lags at which one clearly acts on the other."""
+        found: dict[tuple[int, int], set[int]] = {}
+        for source, target, lag in self._actions(targets, lambda _: False):
+            found.setdefault((source, target), set()).add(lag)
+        return {pair: tuple(sorted(lags)) for pair, lags in found.items()}
+
+    def _actions(
+        self, targets: Collection[int], known: Callable[[list[int]], bool]
+    ) -> Iterator[tuple[int, int, int]]:
+        """(source, target, lag), but for targets whose likely lags are all `known`."""
+        survey = self._survey
         if self.horizon < 2 or not survey.left.size:
-            return [1]
+            return
         spreads = survey.unexplained(survey.spreads(survey.left))[:_MOST_ROWS]
         live = spreads.any(axis=0)
         _, spread_orders, spread_errors = _autoregressions(
@@ -66,9 +83,9 @@ class Reach:
         hits = self._hits(errors, wanted, variables, limit)
         for column in np.unique(hits[:, 0]):
             own = hits[hits[:, 0] == column, 1:][:_MOST_HITS]
-            if not lags.issuperset(own[:, 1].tolist()):
-                lags.update(self._direct(values, column, max(orders[column], 1), own, limit))
-        return sorted(lags)
+            if not known(own[:, 1].tolist()):
+                for source, lag in self._direct(values, column, max(orders[column], 1), own, limit):
+                    yield int(variables[source]), int(variables[column]), lag
 
     @cached_property
     def _levels(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -78,34 +95,38 @@ class Reach:
         self, errors: np.ndarray, wanted: np.ndarray, variables: np.ndarray, limit: float
     ) -> np.ndarray:
         """Rows of (target column, source column, lag) whose errors correlate, best first."""
-        found, scores, targets = [], [], errors[:, wanted]
-        for lag in range(1, self.horizon + 1):
-            usable = self._age[lag:] >= lag
-            later = targets[lag:] if usable.all() else targets[lag:] * usable[:, None]
-            sums = np.abs(later.T @ errors[:-lag])
-            at, source = np.nonzero(sums > limit * usable.sum() ** 0.5)
-            other = variables[wanted[at]] != variables[source]
-            found.append(np.column_stack([wanted[at], source, np.full(len(at), lag)])[other])
-            scores.append(sums[at, source][other])
+        found, scores = [], []
+        at_once = max(_CELLS_AT_ONCE // len(variables), 1)
+        for part in np.split(wanted, range(at_once, len(wanted), at_once)):
+            targets = errors.take(part, axis=1)
+            for lag in range(1, self.horizon + 1):
+                usable = self._age[lag:] >= lag
+                later = targets[lag:] if usable.all() else targets[lag:] * usable[:, None]
+                sums = np.abs(later.T @ errors[:-lag])
+                high = np.flatnonzero(sums > limit * usable.sum() ** 0.5)
+                at, source = np.divmod(high, len(variables))
+                other = variables[part[at]] != variables[source]
+                found.append(np.column_stack([part[at], source, np.full(len(at), lag)])[other])
+                scores.append(sums[at, source][other])
         return np.vstack(found)[np.argsort(-np.concatenate(scores), kind="stable")]
 
     def _direct(
         self, values: np.ndarray, column: int, order: int, hits: np.ndarray, limit: float
-    ) -> list[int]:
-        """The lags that a forward regression keeps: a chain of links correlates its ends too."""
+    ) -> list[list[int]]:
+        """The hits that a forward regression keeps: a chain of links correlates its ends too."""
         rows = np.flatnonzero(self._age >= max(order, hits[:, 1].max()))
         terms = [*((column, lag) for lag in range(1, order + 1)), *hits.tolist(), (column, 0)]
         table = np.array([values[rows - lag, source] for source, lag in terms], dtype=float)
         past, table = table[:order], table[order:]
         table -= np.linalg.lstsq(past @ past.T, past @ table.T, rcond=None)[0].T @ past
-        kept: list[int] = []
+        kept: list[list[int]] = []
         for _ in hits:
             sources, target = table[:-1], table[-1]
             # The sandwich variance gives one coincidence of rare events no more than its due.
             scores = np.abs(sources @ target) / np.sqrt(sources**2 @ target**2 + 1e-6)
             if scores[best := int(scores.argmax())] < limit:
                 break
-            kept.append(int(hits[best, 1]))
+            kept.append(hits[best].tolist())
             table -= np.outer(table @ table[best] / (table[best] @ table[best]), table[best])
         return kept
 

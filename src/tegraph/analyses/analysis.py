@@ -20,7 +20,7 @@ from tegraph.errors import InputError, TooFewSamples, check_choice, check_whole,
 from tegraph.running.scheduling import run_queries
 from tegraph.running.workers import Workers
 
-_PER_NAT = {"nats": 1.0, "bits": 1 / math.log(2)}
+PER_NAT = {"nats": 1.0, "bits": 1 / math.log(2)}
 # A chosen history has to leave room for the sources.
 _LOAD_OF_A_HISTORY = 0.25
 
@@ -66,13 +66,13 @@ class Analysis:
         table: TimeSeries | None = None,
         plan: LagPlan | None = None,
     ) -> None:
-        check_choice("unit", options.unit, _PER_NAT)
+        check_choice("unit", options.unit, PER_NAT)
         if not isinstance(options.adjust, bool | np.bool_):
             raise InputError(f"adjust must be True or False, not {options.adjust!r}")
         table = series if table is None else table
         check_targets_exist(table, options.estimator)
         self.series, self.options, self.workers = series, options, workers or Workers()
-        self.per_nat, self.seed = _PER_NAT[options.unit], check_whole("seed", options.seed, 0)
+        self.per_nat, self.seed = PER_NAT[options.unit], check_whole("seed", options.seed, 0)
         reach = options.max_lag, options.lags, options.history
         stated, mask = stated_lags(*reach), as_mask(series, options.mask)
         _check_length(series, plan or stated, mask)
@@ -89,6 +89,7 @@ class Analysis:
             every_lag=every_lag,
         )
         self.lags = tuple(self.plan.sources)
+        self._survey = survey if settled else None
         self.embedding = Embedding(
             series,
             [*self.lags, *range(1, self.plan.history + 1)],
@@ -107,6 +108,10 @@ class Analysis:
         if idle := [name for name, live in zip(series.names, varies, strict=True) if not live]:
             warn(f"Constant or empty, and so linked to nothing: {listing(idle)}.")
         return np.flatnonzero(varies).tolist()
+
+    def delays(self, targets: Collection[int]) -> dict[tuple[int, int], tuple[int, ...]]:
+        """Where an estimator looks back by itself, the lags at which the data show each link."""
+        return DataReach(self._survey()).delays(targets) if self._survey and targets else {}
 
     def prepared(
         self, targets: Sequence[int], choice: EstimatorChoice | None = None, *, pooled: bool = False

@@ -7,11 +7,8 @@ import numpy as np
 
 from tegraph.contracts import TimeSeries
 from tegraph.errors import InputError
-from tegraph.limits import check_memory
 
 Pairs: TypeAlias = list[list[Hashable]] | None
-
-_BYTES_PER_PAIR = 16
 
 
 def as_pairs(series: TimeSeries, option: str, links: Any) -> Pairs:
@@ -39,13 +36,15 @@ def sources_by_target(
     forbidden: Pairs = None,
 ) -> dict[int, np.ndarray]:
     """The sources that each target may have. Targets that may have none are left out."""
-    what = f"weighing {len(sources):,} sources for each of {len(targets):,} targets"
-    n_bytes = len(series.names) ** 2 + _BYTES_PER_PAIR * len(sources) * len(targets)
-    check_memory(n_bytes, what, "use fewer variables, or run some targets= at a time")
-    permitted = np.full((len(series.names),) * 2, allowed is None)
+    size = len(series.names)
+    named: dict[int, dict[int, bool]] = {}
     for pairs, verdict in ((allowed, True), (forbidden, False)):
         for source, target in pairs or ():
-            permitted[series.index(target), series.index(source)] = verdict
-    np.fill_diagonal(permitted, False)
-    pool = np.array(sources, dtype=np.intp)
-    return {target: found for target in targets if len(found := pool[permitted[target, pool]])}
+            named.setdefault(series.index(target), {})[series.index(source)] = verdict
+    pool, found = np.array(sources, dtype=np.int32), {}
+    for target in targets:
+        permitted = np.full(size, allowed is None)
+        verdicts = named.get(target, {}) | {target: False}
+        permitted[list(verdicts)] = list(verdicts.values())
+        found[target] = pool[permitted[pool]]
+    return {target: own for target, own in found.items() if len(own)}

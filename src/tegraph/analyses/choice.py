@@ -1,7 +1,7 @@
 """Which estimator serves which target, and why."""
 
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from tegraph import registry
@@ -96,19 +96,11 @@ class Chooser:
         return self._prepared[-1]
 
     def _most_suited(self, targets: Sequence[int]) -> str:
-        """An estimator has to suit both the targets and, on average, the possible sources."""
         series = self._series
         own = frozenset(series.kinds[c] for t in targets for c in series.columns[t]) - {"constant"}
         if own not in self._by_kinds:
             table = Counter(kind for kind in series.kinds if kind != "constant")
-
-            def fitness(spec: EstimatorSpec) -> float:
-                overall = sum(spec.suits.get(kind, 0) * count for kind, count in table.items())
-                return min([overall / max(table.total(), 1), *(spec.suits.get(k, 0) for k in own)])
-
-            if not (specs := [spec for spec in _usable_specs() if spec.suits]):
-                raise PluginError("no installed estimator offers itself for 'auto'; name one")
-            self._by_kinds[own] = max(specs, key=fitness).name
+            self._by_kinds[own] = most_suited(own, table)
         return self._by_kinds[own]
 
     def _take_over(self, first: Prepared, targets: Sequence[int], misfits: list[Misfit]) -> Chosen:
@@ -133,6 +125,18 @@ class Chooser:
 
     def _own_load(self, prepared: Prepared, targets: Sequence[int]) -> float:
         return prepared.load(self._embedding.terms(targets, 0), self._embedding.terms(targets, 1))
+
+
+def most_suited(own: Collection[str], table: Mapping[Any, int]) -> str:
+    """An estimator has to suit the targets' `own` kinds and, on average, those of the table."""
+
+    def fitness(spec: EstimatorSpec) -> float:
+        overall = sum(spec.suits.get(kind, 0) * count for kind, count in table.items())
+        return min([overall / max(sum(table.values()), 1), *(spec.suits.get(k, 0) for k in own)])
+
+    if not (specs := [spec for spec in _usable_specs() if spec.suits]):
+        raise PluginError("no installed estimator offers itself for 'auto'; name one")
+    return max(specs, key=fitness).name
 
 
 def looks_back(choice: EstimatorChoice) -> bool:

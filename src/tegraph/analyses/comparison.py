@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tegraph.errors import InputError, check_whole, listing
+from tegraph.limits import check_memory
 
 _CELLS_AT_ONCE = 2**22
 
@@ -50,7 +51,7 @@ def compare_connectivity(
     >>> round(result.correlation, 3), result.pvalue < 0.001
     (1.0, True)
     """
-    check_whole("n_resamples", n_resamples, 1)
+    check_memory(16 * check_whole("n_resamples", n_resamples, 1), "the null", "lower n_resamples")
     rng = np.random.default_rng(check_whole("seed", seed, 0))
     found, known = _paired_cells(matrix, reference)
     known = (known - known.mean()) / known.std()

@@ -22,11 +22,13 @@ from tegraph.analyses.twins import interchangeable
 from tegraph.contracts import Estimates, Pruner
 from tegraph.errors import InputError, check_choice
 from tegraph.graph import CausalGraph, edge_table
+from tegraph.limits import check_pairs
 from tegraph.running.checkpoint import Checkpoint
 from tegraph.running.progress import Progress
 from tegraph.running.workers import Workers
 
 DEFAULT_ALPHA = 0.05
+_BYTES_PER_PAIR = 24
 
 _version = cache(version)
 
@@ -102,6 +104,7 @@ def discover(
     wanted = set(series.indices(series.names if targets is None else targets))
     options = Options(estimator, max_lag, lags, history, adjust, unit, seed, mask, surrogates)
     names = series.names
+    check_pairs(len(names), len(wanted), _BYTES_PER_PAIR, "use fewer, or some targets= at a time")
     search = {
         "pruner": " + ".join(item.label for item in pruners),
         "pruner_options": [repr(item) for item in pruners],
@@ -138,10 +141,11 @@ def _graph(analysis: Analysis, results: list[Pruned], search: dict[str, Any]) ->
             for r in results
         ]
     names, measured = analysis.series.names, _measured_links(analysis, results, min_te)
-    edges = [
-        (names[k.source], names[target], k.lags, te, k.pvalue, qvalues[k.source, target])
-        for target, k, te, _ in measured
-    ]
+    delays, edges = analysis.delays({target for target, *_ in measured}), []
+    for target, link, te, _ in measured:
+        ends = link.source, target
+        lags = delays.get(ends, link.lags)
+        edges.append((names[link.source], names[target], lags, te, link.pvalue, qvalues[ends]))
     settings, notes, near_misses = analysis.settings(), analysis.notes(), list[tuple]()
     notes = (*notes, *interchangeable(results))
     if not edges:

@@ -16,9 +16,11 @@ from tegraph.analyses.selection import honest_shares
 from tegraph.contracts import TimeSeries
 from tegraph.errors import InputError, listing
 from tegraph.graph import CausalGraph
+from tegraph.limits import check_pairs
 from tegraph.running.workers import Workers
 from tegraph.series.timeseries import name_index
 
+_BYTES_PER_PAIR = 160
 _COLUMNS = [
     *("out_te", "in_te", "out_te_raw", "in_te_raw"),
     *("out_degree", "in_degree", "betweenness", "out_te_sum", "in_te_sum"),
@@ -81,6 +83,8 @@ def key_drivers(
     shared: dict[str, Any] = {"estimator": estimator, "max_lag": max_lag, "lags": lags}
     shared |= {"history": history, "adjust": adjust, "unit": unit, "seed": seed}
     shared |= {"mask": mask, "surrogates": surrogates}
+    if not prune:
+        check_pairs(len(series.names), len(series.names), _BYTES_PER_PAIR, "use fewer, or prune")
     running = {name: discover_options.get(name) for name in ("n_jobs", "executor", "progress")}
     if graph is None and prune:
         graph = discover(series, **shared, **discover_options)

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from numbers import Integral
 from typing import Any, Literal, TypeAlias
 
 from tegraph.adjusting.reach import Reach as DataReach
 from tegraph.errors import InputError, check_whole
+from tegraph.limits import FURTHEST_LAG
 
 Reach: TypeAlias = int | Literal["auto"]
 Lags: TypeAlias = int | Iterable[int] | None
@@ -43,9 +45,10 @@ def stated_lags(max_lag: Reach, lags: Lags, history: Reach) -> LagPlan:
         return LagPlan(range(1, _reach("max_lag", max_lag) + 1), _reach("history", history))
     if max_lag != "auto":
         raise InputError("max_lag and lags both set the source's lags; pass only one")
-    listed: Any = list(lags) if isinstance(lags, Iterable) else [lags]
+    listed: Any = list(islice(lags, FURTHEST_LAG + 1)) if isinstance(lags, Iterable) else [lags]
     if not listed or not all(isinstance(lag, Integral) and int(lag) >= 1 for lag in listed):
         raise InputError(f"lags must be whole numbers of at least 1, such as [2, 3], not {lags!r}")
+    _reach("lags", max(listed))
     return LagPlan(sorted({int(lag) for lag in listed}), _reach("history", history))
 
 
@@ -72,4 +75,11 @@ def chosen_lags(
 
 
 def _reach(option: str, value: Reach) -> int:
-    return 1 if isinstance(value, str) and value == "auto" else check_whole(option, value, 1)
+    if isinstance(value, str) and value == "auto":
+        return 1
+    if check_whole(option, value, 1) > FURTHEST_LAG:
+        raise InputError(
+            f"{option} reaches too far, as the limit is {FURTHEST_LAG:,} steps; lower it, or "
+            "take the data at a coarser step"
+        )
+    return int(value)

@@ -14,7 +14,7 @@ from tegraph.analyses.network import Pruned, as_pruners, link_terms, prune_netwo
 from tegraph.analyses.rows import series_for
 from tegraph.contracts import Pruner, Query
 from tegraph.errors import listing, warn
-from tegraph.limits import check_memory
+from tegraph.limits import check_pairs
 from tegraph.running.progress import Progress
 from tegraph.running.workers import Workers
 from tegraph.series.timeseries import name_index
@@ -75,7 +75,7 @@ def connectivity(
     series, pruners = series_for(data, mask, surrogates), as_pruners(pruner)
     options = Options(estimator, max_lag, lags, history, adjust, unit, seed, mask, surrogates)
     size = len(series.names)
-    check_memory(_BYTES_PER_PAIR * size**2, f"a matrix of {size:,} variables", "use discover")
+    check_pairs(size, size, _BYTES_PER_PAIR, "use fewer, or discover")
     with Workers(n_jobs, executor, progress) as workers:
         analysis = Analysis(series, options, workers)
         cells, notes = _cells(analysis, pruners, conditional)

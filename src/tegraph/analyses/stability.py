@@ -20,6 +20,7 @@ from tegraph.running.progress import Progress, reporting
 from tegraph.series.timeseries import TimeSeries, name_index
 
 _N_BLOCKS = 24
+_SHARED = {*Options.__annotations__, "n_jobs", "executor"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -89,14 +90,16 @@ def stability(
         raise InputError(f"share must lie between 0 and 1, not {share!r}")
     series = series_for(data, options.get("mask"), options.get("surrogates"))
 
-    def run(options: dict[str, Any], intervals: bool) -> tuple[CausalGraph, pd.DataFrame]:
+    def run(options: dict[str, Any], number: int) -> tuple[CausalGraph, pd.DataFrame]:
+        if number and options.get("checkpoint") is not None:
+            options = options | {"checkpoint": f"{options['checkpoint']}.{number}"}
         graph = discover(series, **options, progress=False)
-        shared = {name: options[name] for name in options if name in Options.__annotations__}
+        shared = {name: options[name] for name in options if name in _SHARED}
         return graph, key_drivers(
-            series, graph=graph, intervals=intervals, **shared, progress=False
+            series, graph=graph, intervals=not number, **shared, progress=False
         )
 
-    graph, drivers = run(options, intervals=True)
+    graph, drivers = run(options, 0)
     usable, blocks = as_mask(series, options.get("mask")), _blocks(series)
     rng, n_blocks = np.random.default_rng(graph.settings["seed"]), blocks.max() + 1
     found: Counter = Counter()
@@ -105,7 +108,7 @@ def stability(
         warnings.simplefilter("ignore", TegraphWarning)  # they were given for the whole
         for done in range(1, n_subsamples + 1):
             kept = (rng.permutation(n_blocks) < np.clip(share * n_blocks, 1, n_blocks - 1))[blocks]
-            part, table = run(options | {"mask": kept if usable is None else kept & usable}, False)
+            part, table = run(options | {"mask": kept if usable is None else kept & usable}, done)
             found.update(_pairs(part))
             ranks.append(_ranks(table)[drivers.index].to_numpy())
             report(done, n_subsamples)

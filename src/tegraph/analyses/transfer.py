@@ -1,11 +1,11 @@
 """Transfer entropy between chosen variables."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import combinations
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,12 +15,25 @@ from tegraph.analyses.choice import EstimatorChoice
 from tegraph.analyses.intervals import Uncertain
 from tegraph.analyses.lags import Lags, Reach
 from tegraph.analyses.rows import series_for
+from tegraph.analyses.shortcut import as_names, shortcut
 from tegraph.contracts import Level, Prepared, Query, Terms, sidak
 from tegraph.errors import InputError, TooFewSamples, listing, warn
 from tegraph.report import text
 from tegraph.series.timeseries import TimeSeries
 
 _PVALUE_RANGE = Level(alpha=1, floor=1e-4)
+
+
+class Workings(NamedTuple):
+    """What lies behind an estimate."""
+
+    settings: dict[str, Any]
+    reason: str
+    notes: tuple[str, ...]
+    prepared: Prepared
+    roles: tuple[Terms, Terms, Terms]
+    per_nat: float
+    n_searches: float
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,12 +48,6 @@ class TransferEntropy:
         The same before that correction.
     n_samples : int
         The time steps at which every term had a value.
-    settings : dict
-        What the options came to.
-    reason : str
-        Why this estimator was used.
-    notes : tuple of str
-        What was done to the data.
     """
 
     source: list[Hashable]
@@ -50,53 +57,66 @@ class TransferEntropy:
     raw: float
     unit: str
     n_samples: int
-    settings: dict[str, Any]
-    reason: str
-    notes: tuple[str, ...]
-    _prepared: Prepared
-    _roles: tuple[Terms, Terms, Terms]
-    _per_nat: float
-    _n_searches: float
+    _workings: "Workings | Callable[[], TransferEntropy]"
+
+    @cached_property
+    def _known(self) -> Workings:
+        return self._workings()._known if callable(self._workings) else self._workings
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """What the options came to."""
+        return self._known.settings
+
+    @property
+    def reason(self) -> str:
+        """Why this estimator was used."""
+        return self._known.reason
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was done to the data."""
+        return self._known.notes
 
     @cached_property
     def pvalue(self) -> float:
         """The chance of an estimate this large if the source told nothing."""
-        source, target, given = self._roles
-        search = self._prepared.start(target, given, np.random.default_rng(self.settings["seed"]))
-        pvalue = search.test(source, _PVALUE_RANGE)
-        self._prepared.check(pvalue)
-        return sidak(pvalue, self._n_searches)
+        (source, target, given), prepared = self._known.roles, self._known.prepared
+        search = prepared.start(target, given, np.random.default_rng(self.settings["seed"]))
+        prepared.check(pvalue := search.test(source, _PVALUE_RANGE))
+        return sidak(pvalue, self._known.n_searches)
 
     @cached_property
     def interval(self) -> tuple[float, float]:
         """A 95% confidence interval around `value`."""
-        error = self._prepared.standard_error(*self._roles)
-        low, high = Uncertain(self.value / self._per_nat, self.n_samples, *error).interval
-        return min(low * self._per_nat, self.value), high * self._per_nat
+        error = self._known.prepared.standard_error(*self._known.roles)
+        per_nat = self._known.per_nat
+        low, high = Uncertain(self.value / per_nat, self.n_samples, *error).interval
+        return min(low * per_nat, self.value), high * per_nat
 
     @cached_property
     def local(self) -> pd.Series:
         """The transfer into each usable time step. Its mean is `raw`."""
         try:
-            local = self._prepared.local(*self._roles)
+            local = self._known.prepared.local(*self._known.roles)
         except NotImplementedError:
             raise InputError(
-                f"the estimator {self._prepared.estimator.label!r} has no local values; "
+                f"the estimator {self._known.prepared.estimator.label!r} has no local values; "
                 "use one that has"
             ) from None
-        embedding = self._prepared.embedding
-        index = embedding.series.row_index()[embedding.complete_rows(*self._roles)]
-        return pd.Series(local * self._per_nat, index, name="local_te")
+        embedding = self._known.prepared.embedding
+        index = embedding.series.row_index()[embedding.complete_rows(*self._known.roles)]
+        return pd.Series(local * self._known.per_nat, index, name="local_te")
 
     @cached_property
     def model(self) -> Any:
         """What the estimator fitted, where it has something to show."""
         try:
-            return self._prepared.model(*self._roles)
+            return self._known.prepared.model(*self._known.roles)
         except NotImplementedError:
             raise InputError(
-                f"the estimator {self._prepared.estimator.label!r} has no fitted model to show; "
-                "use one that has"
+                f"the estimator {self._known.prepared.estimator.label!r} has no fitted model to "
+                "show; use one that has"
             ) from None
 
     def to_frame(self) -> pd.DataFrame:
@@ -182,7 +202,16 @@ def transfer_entropy(
     (1.0, True)
     """
     options = Options(estimator, max_lag, lags, history, adjust, unit, seed, mask, surrogates)
-    transfer = Transfer(series_for(data, mask, surrogates), source, target, given, options)
+    if (quick := shortcut(data, (source, target, given), options)) is None:
+        return _measured(data, source, target, given, options)
+    roles = as_names(source), as_names(target), as_names(given)
+    later = partial(_measured, quick.data, *roles, options)
+    return TransferEntropy(*roles, quick.value, quick.raw, unit, quick.n_samples, later)
+
+
+def _measured(data: Any, source: Any, target: Any, given: Any, options: Options) -> TransferEntropy:
+    series = series_for(data, options.mask, options.surrogates)
+    transfer = Transfer(series, source, target, given, options)
     return transfer.measure(transfer.analysis.lags)
 
 
@@ -215,20 +244,10 @@ class Transfer:
                 f"{n_samples[0]} samples are too few for the TE from {listing(self._names[0])} to "
                 f"{listing(self._names[1])} on this many terms; use fewer lags, variables or bins."
             )
-        return TransferEntropy(
-            *self._names,
-            value=float(value[0]),
-            raw=float(raw[0]),
-            unit=analysis.options.unit,
-            n_samples=int(n_samples[0]),
-            settings=analysis.settings(),
-            reason=analysis.reason(),
-            notes=analysis.notes(),
-            _prepared=prepared,
-            _roles=roles,
-            _per_nat=analysis.per_nat,
-            _n_searches=analysis.plan.n_searches,
-        )
+        said = analysis.settings(), analysis.reason(), analysis.notes()
+        workings = Workings(*said, prepared, roles, analysis.per_nat, analysis.plan.n_searches)
+        unit, count = analysis.options.unit, int(n_samples[0])
+        return TransferEntropy(*self._names, float(value[0]), float(raw[0]), unit, count, workings)
 
     def within(self, mask: np.ndarray) -> TransferEntropy | None:
         """With the same lags and estimator, on the rows of `mask`; None if they are too few."""

@@ -50,7 +50,7 @@ def drivers(
     search = opt.for_analysis(typed, series.names, opt.DISCOVERY)
     found = tg.CausalGraph.load(graph) if graph else None
     if prune and found is None:
-        found, search = tg.discover(series, **shared, **search), {}
+        found, search = tg.discover(series, **shared, **search), _running(search)
     table = tg.key_drivers(series, graph=found, prune=prune, **shared, **search)
     view = views.Ranking(table) if found is None else views.Network(found, table)
     out.report_table(series, table, view, index=True, top=top, graph=found)
@@ -71,11 +71,12 @@ def discover(files: reading.Files, top: Top = None, **typed: Any) -> None:
     out = saving.Destinations(typed, files, has_graph=True)
     series = reading.read(files, typed)
     shared = opt.for_analysis(typed, series.names, opt.SHARED)
-    graph = tg.discover(series, **shared, **opt.for_analysis(typed, series.names, opt.DISCOVERY))
+    search = opt.for_analysis(typed, series.names, opt.DISCOVERY)
+    graph = tg.discover(series, **shared, **search)
     output.describe(series, graph.settings, graph.notes, graph)
     table = None
     if out.for_people() and len(graph.edges):
-        table = tg.key_drivers(series, graph=graph, **shared, progress=typed["progress"])
+        table = tg.key_drivers(series, graph=graph, **shared, **_running(search))
     writers: saving.Writers = {".csv": graph.write_csv, ".json": graph.save}
     writers[".graphml"] = graph.write_graphml
     out.write(series, writers, views.Network(graph, table, ranked=False), graph)
@@ -199,3 +200,7 @@ def demo(
     output.say(f"First by OutTE is taxon {table.index[0]}, {verdict}.")
     if not out.for_people():
         output.say("For a picture and a report, run: tegraph demo --out demo.png --out demo.html")
+
+
+def _running(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: options[name] for name in ("n_jobs", "executor", "progress") if name in options}

@@ -38,7 +38,8 @@ class Destinations:
     ) -> None:
         self._paths, self._adjacency = typed["out"] or [], typed.get("adjacency")
         self._files, self._remarks = files, _recorded_warnings()
-        inputs = [path for path in (*files, other_input) if path is not None]
+        others = other_input, typed.get("metadata"), typed.get("checkpoint")
+        inputs = [path for path in (*files, *others) if path is not None]
         for path in self._paths:
             _check(path, (*_TABLES, *[".graphml"] * has_graph, *_FOR_PEOPLE), inputs)
         if self._adjacency is not None:
@@ -105,7 +106,8 @@ def _check(path: Path, formats: Sequence[str], inputs: Sequence[Path]) -> None:
     if path.suffix.lower() not in formats:
         raise InputError(f"cannot write {path} here; end its name in {' or '.join(formats)}")
     real = writing.check_destination(path)
-    if real.exists() and any(real.samefile(source.expanduser()) for source in inputs):
+    sources = [source.expanduser().resolve() for source in inputs]
+    if real in sources or (real.exists() and any(s.exists() and real.samefile(s) for s in sources)):
         raise InputError(f"{path} is an input of this command; choose another name to write to")
 
 

@@ -5,7 +5,7 @@ from tegraph.contracts.binning import binning, binning_note
 from tegraph.contracts.columns import at_lag, midranks, running_mean, standardised
 from tegraph.contracts.cores import spare_cores
 from tegraph.contracts.embedding import NO_TERMS, Embedding, Terms
-from tegraph.contracts.estimator import Estimator, Prepared
+from tegraph.contracts.estimator import Estimator, Lagged, Prepared
 from tegraph.contracts.neighbours import PreparedNeighbours
 from tegraph.contracts.nuisance import Nuisance
 from tegraph.contracts.pruner import Link, Problem, Pruner, Selection, Task
@@ -25,6 +25,7 @@ __all__ = [
     "Estimator",
     "InputError",
     "Kind",
+    "Lagged",
     "Level",
     "Link",
     "Misfit",

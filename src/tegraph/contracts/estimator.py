@@ -13,6 +13,9 @@ from tegraph.contracts.query import Estimates, Misfit, Query
 from tegraph.contracts.search import Search
 from tegraph.errors import PluginError
 
+#: Terms as (the column's place in a list, its lag).
+Lagged = Sequence[tuple[int, int]]
+
 _INTERVAL_BLOCKS = 20
 
 
@@ -58,6 +61,16 @@ class Estimator(Component, ABC):
         By default the source is shuffled.
         """
         return np.array([self.cmi(rng.permutation(source), target, given) for _ in range(count)])
+
+    def direct(
+        self, columns: Sequence[np.ndarray], source: Lagged, target: Lagged, given: Lagged
+    ) -> tuple[float, float, list[np.ndarray]] | None:
+        """A quicker way to one plain estimate on the user's own long, unchecked columns. Optional.
+
+        Returns the raw and the corrected estimate of `prepare`, and copies of the columns. None
+        leaves it to `prepare`, as it must wherever that would have anything to warn of.
+        """
+        return None
 
     def prepare(self, embedding: Embedding) -> "Prepared":
         """Take in a data set. Override this to do once the work that estimates share."""

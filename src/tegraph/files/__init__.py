@@ -1,1 +1,1 @@
-"""Reading tables and writing results."""
+"""Writing results, and the saved form of a graph."""

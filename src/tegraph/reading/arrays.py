@@ -178,7 +178,8 @@ def _labelled(
     frame = numbered_rows(pd.DataFrame(_native(values), copy=False))
     fitting = [name for name, vector in vectors.items() if len(vector) == values.shape[1]]
     texts = [name for name in fitting if vectors[name].dtype.kind == "U"]
-    distinct = [name for name in texts if len(set(vectors[name])) == values.shape[1]]
+    grouping = names.matching_any(texts, [options.groups] * _is_name(options.groups))
+    distinct = [n for n in texts if n not in grouping and len(set(vectors[n])) == values.shape[1]]
     source = next(iter(names.called(names.COLUMN_LABELS, distinct)), None)
     if options.names_from is not None:
         source = _vector(fitting, options.names_from)

@@ -8,6 +8,7 @@ import networkx as nx
 import numpy as np
 
 from tegraph.errors import check_whole
+from tegraph.limits import check_size
 from tegraph.series.timeseries import TimeSeries
 
 BURN_IN = 200
@@ -53,6 +54,8 @@ def generator(seed: int, **sizes: int) -> np.random.Generator:
     """Check a simulator's arguments, and give its random numbers."""
     for option, size in sizes.items():
         check_whole(option, size, 1)
+    width = sizes.get("n_variables", sizes.get("n_copies", 1))
+    check_size(sizes["n_steps"], width, "simulate less")
     return np.random.default_rng(check_whole("seed", seed, 0))
 
 
