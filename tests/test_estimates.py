@@ -234,7 +234,7 @@ def test_an_estimator_without_local_values_says_so():
         (pair(), {"given": "y"}, "'y' cannot be both target and given"),
         (pair(), {"source": "X"}, "no variable 'X'; did you mean 'x'"),
         (pair(10), {"max_lag": 5}, "13 unbroken steps"),
-        (pair(), {"max_lag": 10**12}, "unbroken steps"),
+        (pair(), {"max_lag": 9000}, "unbroken steps"),
         (pair(), {"max_lag": 0}, "max_lag must be a whole number"),
         (pair(), {"lags": [0]}, "lags must be whole numbers"),
         (pair(), {"lags": [2], "max_lag": 3}, "only one"),

@@ -222,7 +222,7 @@ def test_a_huge_shape_in_a_header_is_refused(shape, tmp_path):
 
 def test_a_compressed_file_is_refused_once_it_outgrows_memory(monkeypatch):
     pd.DataFrame(np.zeros((3000, 2))).to_csv("zeros.csv.gz")
-    monkeypatch.setattr("tegraph.reading.delimited._CHUNK", 1000)
+    monkeypatch.setattr("tegraph.reading.text._CHUNK", 1000)
     monkeypatch.setattr("tegraph.limits._ALWAYS_FITS", 0)
     monkeypatch.setattr("tegraph.limits.free_memory", lambda: 40_000)
     with pytest.raises(tg.InputError, match=r"reading zeros\.csv\.gz needs"):

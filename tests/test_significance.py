@@ -9,7 +9,7 @@ from support import BUNDLED, OneMethod, delayed, ignore_warnings
 import tegraph as tg
 from tegraph.analyses.correction import link_qvalues
 from tegraph.contracts import Level, Link, Selection, sequential_pvalue
-from tegraph_discrete.crosstab import Block, Crosstab, Entropies
+from tegraph_discrete.crosstab import Block, Crosstab, entropy_tables
 from tegraph_discrete.scan import Scan
 from tegraph_discrete.symbols import Symbols
 
@@ -18,7 +18,7 @@ LEVEL = Level(0.05, 1e-4)
 
 def scan_of(x, y, z):
     x, y, z = (Symbols(np.array(c, dtype=np.int32) + 1, int(max(c)) + 1) for c in (x, y, z))
-    return Scan(Crosstab(y, z), Block.of([x]), Entropies.up_to(len(x.codes)).plain)
+    return Scan(Crosstab(y, z), Block.of([x]), entropy_tables(len(x.codes)))
 
 
 def within_three_errors(hits, trials, rate):

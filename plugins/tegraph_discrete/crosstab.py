@@ -5,8 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tegraph.contracts import transposed
 from tegraph_discrete import kernels
 from tegraph_discrete.symbols import Symbols, combined, joint
+
+_NO_MOMENTS = np.zeros((0, 2))
 
 
 class Block(NamedTuple):
@@ -14,6 +17,7 @@ class Block(NamedTuple):
 
     codes: np.ndarray
     size: int
+    gappy: bool
 
     @classmethod
     def of(cls, sources: Sequence[Symbols]) -> "Block":
@@ -21,26 +25,20 @@ class Block(NamedTuple):
         width = len(sources)
         if width >= kernels.LANES / 8 and size <= kernels.MOST_LANE_SYMBOLS:
             width += -width % kernels.LANES
-        columns = np.zeros((width, len(sources[0].codes)), np.uint8 if size < 256 else np.int32)
+        columns = np.ones((width, len(sources[0].codes)), np.uint8 if size < 256 else np.int32)
         for column, source in zip(columns, sources, strict=False):
             column[:] = source.codes
-        return cls(np.ascontiguousarray(columns.T), size)
+        return cls(transposed(columns), size, not columns.all())
 
 
-class Entropies(NamedTuple):
-    """Tables over counts, whose sums give entropy: plain, and with Miller's correction."""
+def entropy_terms(counts: np.ndarray) -> np.ndarray:
+    """What each count adds to an entropy: plain, and in a second row with Miller's correction."""
+    plain = counts * np.log(np.maximum(counts, 1))
+    return np.array([plain, plain - (counts > 0) / 2])
 
-    plain: np.ndarray
-    corrected: np.ndarray
 
-    @classmethod
-    def up_to(cls, n_samples: int) -> "Entropies":
-        return cls.of(np.arange(n_samples + 1))
-
-    @classmethod
-    def of(cls, counts: np.ndarray) -> "Entropies":
-        plain = counts * np.log(np.maximum(counts, 1))
-        return cls(plain, plain - (counts > 0) / 2)
+def entropy_tables(n_samples: int) -> np.ndarray:
+    return entropy_terms(np.arange(n_samples + 1))
 
 
 class Crosstab:
@@ -53,15 +51,10 @@ class Crosstab:
         self.first_cells = np.flatnonzero(of_cell[1:] != of_cell[:-1])
         self.stratum_bounds = self.bounds[self.first_cells]
 
-    def entropy_given_strata(self, block: Block, table: np.ndarray) -> np.ndarray:
-        return kernels.entropy_sums(*block, self.order, self.stratum_bounds, table)
-
-    def entropy_given_cells(self, block: Block, table: np.ndarray) -> np.ndarray:
-        return kernels.entropy_sums(*block, self.order, self.bounds, table)
-
-    def information(self, block: Block, table: np.ndarray) -> np.ndarray:
-        """Each source's CMI with the target, times its number of complete samples."""
-        return self.entropy_given_strata(block, table) - self.entropy_given_cells(block, table)
+    def information(self, block: Block, tables: np.ndarray) -> np.ndarray:
+        """Under each table, each source's CMI with the target, times its complete samples."""
+        layout = self.order, self.bounds, self.first_cells
+        return kernels.informations(*block, *layout, tables, _NO_MOMENTS)[0]
 
     def n_samples(self, block: Block) -> np.ndarray:
         return np.count_nonzero(block.codes[self.order], axis=0)

@@ -21,8 +21,9 @@ from tegraph.contracts import (
     binning_note,
     check_whole,
     column_kinds,
+    transposed,
 )
-from tegraph_discrete.crosstab import Block, Crosstab, Entropies
+from tegraph_discrete.crosstab import Block, Crosstab, entropy_tables
 from tegraph_discrete.direct import from_counts
 from tegraph_discrete.misfit import hidden_by_bins
 from tegraph_discrete.scan import Scan
@@ -61,11 +62,11 @@ class Discrete(Estimator):
             check_whole("bins", self.bins, 2)
 
     def cmi(self, source: np.ndarray, target: np.ndarray, given: np.ndarray) -> float:
-        return self._mean(source, target, given, Entropies.up_to(len(source)).plain)
+        return self._means(source, target, given)[0]
 
     def bias(self, source: np.ndarray, target: np.ndarray, given: np.ndarray) -> float:
-        plain, corrected = Entropies.up_to(len(source))
-        return self._mean(source, target, given, plain - corrected)
+        plain, corrected = self._means(source, target, given)
+        return plain - corrected
 
     def local(self, source: np.ndarray, target: np.ndarray, given: np.ndarray) -> np.ndarray:
         return Crosstab(self._joint(target), self._joint(given)).local(self._joint(source))
@@ -79,7 +80,7 @@ class Discrete(Estimator):
         rng: np.random.Generator,
     ) -> np.ndarray:
         crosstab = Crosstab(self._joint(target), self._joint(given))
-        scan = Scan(crosstab, Block.of([self._joint(source)]), Entropies.up_to(len(source)).plain)
+        scan = Scan(crosstab, Block.of([self._joint(source)]), entropy_tables(len(source)))
         return scan.null_statistics(count, rng) / len(source)
 
     def direct(
@@ -92,7 +93,7 @@ class Discrete(Estimator):
 
     def symbolise(self, values: np.ndarray, kinds: Sequence[Kind]) -> list[tuple[Symbols, bool]]:
         """Each column's symbols, and whether it was binned."""
-        columns = zip(values.T, kinds, strict=True)
+        columns = zip(transposed(values), kinds, strict=True)
         return [symbolise(*column, self.bins) for column in columns]
 
     def _joint(self, values: np.ndarray) -> Symbols:
@@ -100,11 +101,10 @@ class Discrete(Estimator):
         coded = self.symbolise(values, column_kinds(values))
         return joint((symbols for symbols, _ in coded), len(values))
 
-    def _mean(
-        self, source: np.ndarray, target: np.ndarray, given: np.ndarray, table: np.ndarray
-    ) -> float:
+    def _means(self, source: np.ndarray, target: np.ndarray, given: np.ndarray) -> list[float]:
         crosstab = Crosstab(self._joint(target), self._joint(given))
-        return float(crosstab.information(Block.of([self._joint(source)]), table)[0]) / len(source)
+        sums = crosstab.information(Block.of([self._joint(source)]), entropy_tables(len(source)))
+        return (sums[:, 0] / len(source)).tolist()
 
 
 class PreparedDiscrete(Prepared):
@@ -118,8 +118,8 @@ class PreparedDiscrete(Prepared):
         self.notes += binning_note(series, binned, estimator.bins)
 
     @cached_property
-    def entropies(self) -> Entropies:
-        return Entropies.up_to(len(self.embedding.rows))
+    def tables(self) -> np.ndarray:
+        return entropy_tables(len(self.embedding.rows))
 
     def estimate(self, queries: Sequence[Query]) -> list[Estimates]:
         return [self._answer(query) for query in queries]
@@ -151,9 +151,8 @@ class PreparedDiscrete(Prepared):
     def _answer(self, query: Query) -> Estimates:
         plain, corrected, n_samples = np.zeros((3, len(query.sources)))
         for crosstab, block, places, columns in self.coded.meetings(query):
-            plain[places] = crosstab.information(block, self.entropies.plain)[columns]
-            corrected[places] = crosstab.information(block, self.entropies.corrected)[columns]
-            gappy = self.embedding.gappy.any()
+            plain[places], corrected[places] = crosstab.information(block, self.tables)[:, columns]
+            gappy = block.gappy
             n_samples[places] = crosstab.n_samples(block)[columns] if gappy else len(crosstab.order)
         divisor = np.maximum(n_samples, 1)
         raw, enough = np.maximum(plain, 0) / divisor, n_samples >= self.fewest_samples()

@@ -1,8 +1,8 @@
 """The counting loops. Codes start at 1, and 0 marks a missing value.
 
-A block of `codes` has a row for each sample and a column for each source. `order` lists the
-samples so that each cell (a value of the conditioning terms and the target) is a slice of it,
-between neighbouring `bounds`.
+A block of `codes` has a row for each sample and a column for each source, and is `gappy` if any
+may be missing. `order` lists the samples so that each cell (a value of the conditioning terms and
+the target) is a slice of it, between neighbouring `bounds`.
 """
 
 import math
@@ -73,7 +73,9 @@ def group(codes: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
 
 @kernel
 def _workspace(codes: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    counts = np.zeros((min(size, len(codes)) + 1, codes.shape[1]), np.uint32)
+    counts = np.zeros(
+        (min(size, max(len(codes), MOST_LANE_SYMBOLS)) + 1, codes.shape[1]), np.uint32
+    )
     return counts, np.zeros(codes.shape[1], np.uint8), np.zeros(size + 1, np.uint32)
 
 
@@ -81,6 +83,7 @@ def _workspace(codes: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray, np
 def _tally(
     codes: np.ndarray,
     size: int,
+    gappy: bool,
     rows: np.ndarray,
     counts: np.ndarray,
     lane: np.ndarray,
@@ -88,7 +91,7 @@ def _tally(
 ) -> int:
     """Count each column's codes in `rows`, with the missing in slot 0. Returns the last slot."""
     n_columns = codes.shape[1]
-    if size < len(counts) and size <= MOST_LANE_SYMBOLS:
+    if size <= MOST_LANE_SYMBOLS:
         for code in range(size + 1):
             for column in range(n_columns):
                 counts[code, column] = 0
@@ -97,17 +100,18 @@ def _tally(
                 for row in rows:
                     counts[np.uint32(codes[row, column]), column] += 1
             return size
+        rest = 0 if gappy else size  # is what the others leave, and need not be counted
         for column in range(n_columns):
-            counts[0, column] = len(rows)
+            counts[rest, column] = len(rows)
         for start in range(0, len(rows), 255):  # what a byte can count to
-            for code in range(1, size + 1):
+            for code in range(1, size + gappy):
                 wanted = np.uint8(code)
                 for row in rows[start : start + 255]:
                     for column in range(n_columns):
                         lane[column] += np.uint8(codes[row, column] == wanted)
                 for column in range(n_columns):
                     counts[code, column] += lane[column]
-                    counts[0, column] -= lane[column]
+                    counts[rest, column] -= lane[column]
                     lane[column] = 0
         return size
 
@@ -129,21 +133,34 @@ def _tally(
 
 
 @kernel
+def _add_entropy(
+    sums: np.ndarray, sign: float, counts: np.ndarray, last: int, total: int, table: np.ndarray
+) -> None:
+    """Add each column's entropy in a tally, times its sample count, if `table` is n·log(n)."""
+    for column in range(len(sums)):
+        sums[column] += sign * table[np.uint32(total - counts[0, column])]
+    for slot in range(1, last + 1):
+        for column in range(len(sums)):
+            sums[column] -= sign * table[counts[slot, column]]
+
+
+@kernel
 def entropy_sums(
-    codes: np.ndarray, size: int, order: np.ndarray, bounds: np.ndarray, table: np.ndarray
+    codes: np.ndarray,
+    size: int,
+    gappy: bool,
+    order: np.ndarray,
+    bounds: np.ndarray,
+    table: np.ndarray,
 ) -> np.ndarray:
-    """Each column's entropy given the cell, times its sample count, if `table` is n·log(n)."""
+    """Each column's entropy given the cell, times its sample count."""
     counts, lane, slots = _workspace(codes, size)
     sums = np.zeros(codes.shape[1])
     for cell in range(len(bounds) - 1):
         rows = order[bounds[cell] : bounds[cell + 1]]
         if len(rows) > 1:
-            last = _tally(codes, size, rows, counts, lane, slots)
-            for column in range(len(sums)):
-                sums[column] += table[np.uint32(len(rows) - counts[0, column])]
-            for slot in range(1, last + 1):
-                for column in range(len(sums)):
-                    sums[column] -= table[counts[slot, column]]
+            last = _tally(codes, size, gappy, rows, counts, lane, slots)
+            _add_entropy(sums, 1.0, counts, last, len(rows), table)
     return sums
 
 
@@ -169,55 +186,82 @@ def _excess(drawn: int, marked: int, total: int, nlogn: np.ndarray) -> float:
 
 
 @kernel
-def null_moments(
+def informations(
     codes: np.ndarray,
     size: int,
+    gappy: bool,
     order: np.ndarray,
     bounds: np.ndarray,
     first_cells: np.ndarray,
-    nlogn: np.ndarray,
+    tables: np.ndarray,
     memo: np.ndarray,
-) -> np.ndarray:
-    """For each column: the mean of n·CMI when the target is shuffled within strata; that
-    statistic's degrees of freedom; and how many of its table's cells there are, and are thin.
-
-    A column matters only through its counts in each stratum. `memo`, which starts as −1, keeps
-    each count's share of the mean and its thin cells.
-    """
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's n·CMI under each of `tables`, and unless `memo` is empty, `_add_moments`."""
     counts, lane, slots = _workspace(codes, size)
-    moments = np.zeros((4, codes.shape[1]))
-    n_levels, n_thin = np.zeros(codes.shape[1]), np.zeros(codes.shape[1])
+    totals, summed = np.zeros_like(counts), size <= MOST_LANE_SYMBOLS
+    sums, moments = np.zeros((len(tables), codes.shape[1])), np.zeros((6, codes.shape[1]))
     for stratum in range(len(first_cells) - 1):
         edges = bounds[first_cells[stratum] : first_cells[stratum + 1] + 1]
-        n_cells, total = len(edges) - 1, edges[-1] - edges[0]
-        if n_cells < 2:
+        if len(edges) < 3:
             continue
-        last = _tally(codes, size, order[edges[0] : edges[-1]], counts, lane, slots)
-        known = memo[edges[0] + stratum :]
-        for column in range(codes.shape[1]):
-            counts[0, column] = total - counts[0, column]
-            n_levels[column] = n_thin[column] = 0
-        for slot in range(last + 1):
-            for column in range(codes.shape[1]):
-                count = counts[slot, column]
-                if known[count, 0] < 0:
-                    known[count, 0] = known[count, 1] = 0
-                    for cell in range(n_cells):
-                        marked = edges[cell + 1] - edges[cell]
-                        known[count, 0] += _excess(count, marked, total, nlogn)
-                        known[count, 1] += 0 < count * marked < _AMPLE_COUNT * total
-                if slot:
-                    moments[0, column] += known[count, 0]
-                    n_levels[column] += count > 0
-                    n_thin[column] += known[count, 1]
-                else:
-                    moments[0, column] -= known[count, 0]
-        for column in range(codes.shape[1]):
-            informative = n_levels[column] > 1
-            moments[1, column] += informative * (n_levels[column] - 1) * (n_cells - 1)
-            moments[2, column] += informative * n_levels[column] * n_cells
-            moments[3, column] += informative * n_thin[column]
-    return moments
+        for cell in range(len(edges) - 1):
+            rows = order[edges[cell] : edges[cell + 1]]
+            last = _tally(codes, size, gappy, rows, counts, lane, slots)
+            for at in range(len(tables) if len(rows) > 1 else 0):
+                _add_entropy(sums[at], -1.0, counts, last, len(rows), tables[at])
+            for slot in range(size + 1 if summed else 0):
+                for column in range(codes.shape[1]):
+                    totals[slot, column] = counts[slot, column] + (cell > 0) * totals[slot, column]
+        # The slots of a large alphabet differ from cell to cell, and so cannot be summed.
+        rows = order[edges[0] : edges[-1]]
+        last = size if summed else _tally(codes, size, gappy, rows, totals, lane, slots)
+        for at in range(len(tables)):
+            _add_entropy(sums[at], 1.0, totals, last, len(rows), tables[at])
+        if len(memo):
+            _add_moments(moments, totals, last, edges, tables[0], memo[edges[0] + stratum :])
+    return sums, moments[:4]
+
+
+@kernel
+def _add_moments(
+    moments: np.ndarray,
+    counts: np.ndarray,
+    last: int,
+    edges: np.ndarray,
+    nlogn: np.ndarray,
+    known: np.ndarray,
+) -> None:
+    """A stratum's share of: the mean of n·CMI when the target is shuffled within strata; that
+    statistic's degrees of freedom; and how many of its table's cells there are, and are thin.
+
+    A column matters only through its counts. `known`, which starts as 0, keeps each count's share
+    of the mean, and one more than its thin cells.
+    """
+    n_cells, total = len(edges) - 1, edges[-1] - edges[0]
+    n_levels, n_thin = moments[4], moments[5]
+    for column in range(counts.shape[1]):
+        counts[0, column] = total - counts[0, column]
+        n_levels[column] = n_thin[column] = 0
+    for slot in range(last + 1):
+        for column in range(counts.shape[1]):
+            count = counts[slot, column]
+            if known[count, 1] == 0:
+                known[count, 1] = 1
+                for cell in range(n_cells):
+                    marked = edges[cell + 1] - edges[cell]
+                    known[count, 0] += _excess(count, marked, total, nlogn)
+                    known[count, 1] += 0 < count * marked < _AMPLE_COUNT * total
+            if slot:
+                moments[0, column] += known[count, 0]
+                n_levels[column] += count > 0
+                n_thin[column] += known[count, 1] - 1
+            else:
+                moments[0, column] -= known[count, 0]
+    for column in range(counts.shape[1]):
+        informative = n_levels[column] > 1
+        moments[1, column] += informative * (n_levels[column] - 1) * (n_cells - 1)
+        moments[2, column] += informative * n_levels[column] * n_cells
+        moments[3, column] += informative * n_thin[column]
 
 
 @kernel
@@ -260,6 +304,7 @@ def maxima_within_pools(
     uniforms: np.ndarray,
     codes: np.ndarray,
     size: int,
+    gappy: bool,
     columns: np.ndarray,
     order: np.ndarray,
     bounds: np.ndarray,
@@ -277,7 +322,7 @@ def maxima_within_pools(
     for draw in range(len(uniforms)):
         for pool in range(len(pools) - 1):
             _shuffle(order, places[pools[pool] : pools[pool + 1]], uniforms[draw, pools[pool] :])
-        statistics = unconditioned - entropy_sums(codes, size, order, bounds, nlogn)
+        statistics = unconditioned - entropy_sums(codes, size, gappy, order, bounds, nlogn)
         maxima[draw] = _best_evidence(statistics, means, columns)
     return maxima
 
@@ -287,13 +332,14 @@ def maxima_of_excursions(
     uniforms: np.ndarray,
     codes: np.ndarray,
     size: int,
+    gappy: bool,
     columns: np.ndarray,
     rows: np.ndarray,
     places: np.ndarray,
     starts: np.ndarray,
     bounds: np.ndarray,
     first_cells: np.ndarray,
-    nlogn: np.ndarray,
+    tables: np.ndarray,
     memo: np.ndarray,
 ) -> np.ndarray:
     """As `maxima_within_pools`, but stretches of time, between neighbouring `starts`, move whole.
@@ -302,7 +348,7 @@ def maxima_of_excursions(
     """
     maxima = np.empty(len(uniforms))
     every = np.arange(len(starts) - 1).astype(np.uint32)
-    stretches, order, stratum_bounds = every.copy(), np.empty_like(rows), bounds[first_cells]
+    stretches, order = every.copy(), np.empty_like(rows)
     for draw in range(len(uniforms)):
         _shuffle(stretches, every, uniforms[draw])
         now = 0
@@ -310,8 +356,6 @@ def maxima_of_excursions(
             for then in range(starts[stretch], starts[stretch + 1]):
                 order[places[then]] = rows[now]
                 now += 1
-        statistics = entropy_sums(codes, size, order, stratum_bounds, nlogn)
-        statistics -= entropy_sums(codes, size, order, bounds, nlogn)
-        means = null_moments(codes, size, order, bounds, first_cells, nlogn, memo)[0]
-        maxima[draw] = _best_evidence(statistics, means, columns)
+        found, moments = informations(codes, size, gappy, order, bounds, first_cells, tables, memo)
+        maxima[draw] = _best_evidence(found[0], moments[0], columns)
     return maxima

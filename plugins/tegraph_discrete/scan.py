@@ -19,15 +19,19 @@ _UNIFORMS_AT_ONCE = 2**20
 
 
 class Scan:
-    def __init__(self, crosstab: Crosstab, block: Block, nlogn: np.ndarray) -> None:
-        self.crosstab, self.block, self.nlogn = crosstab, block, nlogn
-        self._unconditioned = crosstab.entropy_given_strata(block, nlogn)
-        self.statistics = self._unconditioned - crosstab.entropy_given_cells(block, nlogn)
-        memo = np.full((len(crosstab.order) + len(crosstab.first_cells), 2), -1.0)
-        self._layout = crosstab.bounds, crosstab.first_cells, nlogn, memo
-        moments = kernels.null_moments(*block, crosstab.order, *self._layout)
+    def __init__(self, crosstab: Crosstab, block: Block, tables: np.ndarray) -> None:
+        self.crosstab, self.block, self.tables, self._nlogn = crosstab, block, tables, tables[0]
+        memo = np.zeros((len(crosstab.order) + len(crosstab.first_cells), 2))
+        self._layout = crosstab.bounds, crosstab.first_cells, tables[:1], memo
+        (self.statistics,), moments = kernels.informations(*block, crosstab.order, *self._layout)
         self.means, self.dof, self._cells, self._thin = moments
         self.scores = kernels.evidences(self.statistics, self.means)
+
+    @cached_property
+    def _unconditioned(self) -> np.ndarray:
+        """The part of `statistics` that no shuffle within strata changes."""
+        cells = self.crosstab.order, self.crosstab.bounds
+        return self.statistics + kernels.entropy_sums(*self.block, *cells, self._nlogn)
 
     @cached_property
     def ample(self) -> np.ndarray:
@@ -48,7 +52,7 @@ class Scan:
         strata, draws = crosstab.strata.codes[order], np.empty(count)
         for at in range(count):
             moved = order[np.argsort(strata + rng.random(len(order)))]
-            draws[at] = kernels.entropy_sums(*self.block, moved, crosstab.bounds, self.nlogn)[0]
+            draws[at] = kernels.entropy_sums(*self.block, moved, crosstab.bounds, self._nlogn)[0]
         return self._unconditioned[0] - draws
 
     def nulls(
@@ -67,7 +71,7 @@ class Scan:
         if blocks is not None:
             pool = combined(strata, blocks)
             places, pools = kernels.group(pool.codes[order], pool.size)
-        table = order.copy(), crosstab.bounds, self.nlogn, self._unconditioned, self.means
+        table = order.copy(), crosstab.bounds, self._nlogn, self._unconditioned, self.means
         within = kernels.maxima_within_pools, *self.block, columns, *table, places, pools
         yield _sampler(rng, len(order), *within)
 

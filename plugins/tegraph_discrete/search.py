@@ -39,7 +39,7 @@ class DiscreteSearch(Search):
         scores, self._scored = np.empty(len(terms)), []
         query = Query(terms.reshape(len(terms), -1), self.target, self.given)
         for crosstab, block, places, columns in self.prepared.coded.meetings(query, self._crosstab):
-            scan = Scan(crosstab, block, self.prepared.entropies.plain)
+            scan = Scan(crosstab, block, self.prepared.tables)
             scores[places] = scan.scores[columns]
             if terms.ndim == 1:
                 self._scored.append((scan, terms[places], columns))
@@ -71,7 +71,7 @@ class DiscreteSearch(Search):
         target, source = (coded.symbols(role) for role in (self.target, terms))
         if not (drifting.any() or embedding.strata(self.target).any()):
             full = self._crosstab(self.target, [*given, *terms])
-            if not has_memory(full, target, self.prepared.entropies.plain):
+            if not has_memory(full, target, self.prepared.tables):
                 return 0.0
         nuisance, crosstab = (
             embedding.nuisance.columns[embedding.rows],
@@ -131,7 +131,7 @@ class DiscreteSearch(Search):
         rivals = self.open_members(family, given)
         block, columns = self.prepared.coded.block(rivals[:, None] if len(family) else [terms])
         if block is not scan.block:
-            scan = Scan(scan.crosstab, block, scan.nlogn)
+            scan = Scan(scan.crosstab, block, scan.tables)
         if analytic:
             columns = columns[~scan.ample[columns]]
         n_tests, pvalue = n_family / len(columns), 0.0
@@ -156,4 +156,4 @@ class DiscreteSearch(Search):
             if scan.crosstab is crosstab and (same := scored == terms[0]).any():
                 return scan, columns[same.argmax()]
         block, _ = self.prepared.coded.block([terms])
-        return Scan(crosstab, block, self.prepared.entropies.plain), 0
+        return Scan(crosstab, block, self.prepared.tables), 0

@@ -21,13 +21,13 @@ def _stretches(n_samples: int) -> Symbols:
     return Symbols((np.arange(n_samples) * count // n_samples + 1).astype(np.int32), count)
 
 
-def has_memory(crosstab: Crosstab, target: Symbols, nlogn: np.ndarray) -> bool:
+def has_memory(crosstab: Crosstab, target: Symbols, tables: np.ndarray) -> bool:
     """Whether the target's recent surprises foretell the next, or whole stretches differ."""
     if _foretelling(target.codes, crosstab.order, crosstab.stratum_bounds) > _SCORE_OF_MEMORY:
         return True
     # Surprises in the order of the codes say all there is to say about two symbols.
     block = Block.of([_stretches(len(target.codes))]) if target.size > 2 else None
-    return block is not None and bool(Scan(crosstab, block, nlogn).scores[0] > _SCORE_OF_MEMORY)
+    return block is not None and bool(Scan(crosstab, block, tables).scores[0] > _SCORE_OF_MEMORY)
 
 
 @kernel

@@ -19,7 +19,6 @@ class Symbols(NamedTuple):
 
 def symbolise(column: np.ndarray, kind: Kind, bins: int | None) -> tuple[Symbols, bool]:
     """Code a column's values in rising order, and say whether they had to be binned."""
-    column = np.ascontiguousarray(column)
     edges, levels, binned = binning(column, kind, bins)
     codes = kernels.code_by_edges(column, edges, (levels + 1).astype(np.int32))
     return Symbols(codes, int(levels.max(initial=0)) + 1), binned

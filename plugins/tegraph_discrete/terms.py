@@ -79,7 +79,7 @@ class CodedTerms:
         crosstab = crosstab or self.crosstab
         sources: Any = query.sources
         firsts = sources[:, 0] if isinstance(sources, np.ndarray) else [s[0] for s in sources]
-        inside = np.isin(firsts, query.given)
+        inside = np.isin(firsts, query.given, kind="table" if len(query.given) else None)
         if len(places := np.flatnonzero(~inside)):
             array = isinstance(sources, np.ndarray)
             block, columns = self.block(sources[places] if array else [sources[p] for p in places])

@@ -13,7 +13,7 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
-from tegraph.contracts import InputError, at_lag, free_memory
+from tegraph.contracts import InputError, at_lag, free_memory, transposed
 
 #: Added to the diagonal, so that duplicates and constants do not break a factorisation.
 RIDGE = 1e-12
@@ -70,9 +70,10 @@ def lagged_gram(values: np.ndarray, rows: np.ndarray, lags: Sequence[int]) -> Gr
         else:
             if shift not in by_shift:
                 by_shift[shift] = _product(values, rows, shift)
-            block[:] = (values[times].T * weights) @ values[times - shift] + by_shift[shift]
+            np.matmul(values[times].T * weights, values[times - shift], out=block)
+            block += by_shift[shift]
         if near != far:
-            gram[far, :, near] = block.T
+            gram[far, :, near] = transposed(block)
     matrix = gram.reshape(n_lags * width, -1)
     matrix[np.diag_indices_from(matrix)] += RIDGE
     return Gram(matrix)
@@ -95,7 +96,7 @@ class ShiftedGram(Gram):
                 part = slice(start, start + _COLUMNS_AT_ONCE)
                 rest = slice(0 if shift else start, None)
                 block = now[:, part].T @ before[:, rest]
-                products[self._place[-shift], rest, part] = block.T
+                products[self._place[-shift], rest, part] = transposed(block)
                 products[self._place[shift], part, rest] = block
 
     def __len__(self) -> int:

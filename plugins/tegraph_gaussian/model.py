@@ -44,7 +44,11 @@ class Model:
         for places, terms, positions in self.moments.batches(sources):
             within = self.places(positions)
             inside = within[:, 0] >= 0
-            gappy = embedding.gappy[embedding.variable(terms)].any(axis=1) | (not self.whole)
+            gappy = np.full(len(terms), not self.whole)
+            if embedding.gappy.any():
+                gappy |= embedding.gappy[embedding.variable(terms)].any(axis=1)
+            if len(places) == len(sources) and not (inside.any() or gappy.any()):
+                return self.regression.adding(positions)
             if inside.any():
                 gain.put(places[inside], self.regression.removing(within[inside]))
             if (chosen := ~(inside | gappy)).any():

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from tegraph.contracts import Embedding, Terms, at_lag, check_memory, standardised
+from tegraph.contracts import Embedding, Terms, at_lag, check_memory, standardised, transposed
 from tegraph_gaussian.conditioning import FLOOR, Conditioning
 from tegraph_gaussian.gram import lagged_gram
 
@@ -96,7 +96,7 @@ class Moments:
 
     @cached_property
     def _by_column(self) -> np.ndarray:
-        return np.ascontiguousarray(self.values.T)
+        return transposed(self.values)
 
     def offsets(self, positions: np.ndarray) -> np.ndarray:
         """What to add to ``row * width`` to find each position in the flattened `values`."""

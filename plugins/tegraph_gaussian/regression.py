@@ -25,7 +25,7 @@ class Gain(NamedTuple):
 
     @classmethod
     def empty(cls, size: int) -> "Gain":
-        return cls(*np.zeros((len(cls._fields), size)))
+        return cls(*np.empty((len(cls._fields), size)))
 
     def put(self, places: np.ndarray, part: "Gain") -> None:
         for mine, theirs in zip(self, part, strict=True):
@@ -110,10 +110,15 @@ def _gain(
     gain = Gain.empty(len(source_rank))
     gain.source_rank[:], gain.dof[:], gain.n_samples[:] = source_rank, dof, n_samples
     before, after = _variances(reduced), _variances(full)
-    gain.target_rank[:] = (before > FLOOR).sum(axis=1)
-    gain.exact[:] = (after > FLOOR).sum(axis=1) < gain.target_rank
-    np.maximum(np.log(before / after).sum(axis=1) / 2, 0, out=gain.nats)
+    gain.target_rank[:] = _summed(before > FLOOR)
+    gain.exact[:] = _summed(after > FLOOR) < gain.target_rank
+    np.maximum(_summed(np.log(before / after)) / 2, 0, out=gain.nats)
     return gain
+
+
+def _summed(rows: np.ndarray) -> np.ndarray:
+    """NumPy is slow to sum over an axis of length 1."""
+    return rows[:, 0] if rows.shape[1] == 1 else rows.sum(axis=1)
 
 
 def _variances(covariances: np.ndarray) -> np.ndarray:

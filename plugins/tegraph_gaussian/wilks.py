@@ -25,7 +25,7 @@ def scores(gain: Gain) -> np.ndarray:
     chi_dof = np.maximum(gain.source_rank * gain.target_rank, 1)
     chi_square = (2 * gain.dof - gain.source_rank - gain.target_rank - 1) * gain.nats
     variance = 2 / 9 / chi_dof
-    normal = (np.cbrt(chi_square / chi_dof) - 1 + variance) / np.sqrt(variance)
+    normal = (np.maximum(chi_square / chi_dof, 0) ** (1 / 3) - 1 + variance) / np.sqrt(variance)
     return np.where(enough(gain) & (gain.source_rank > 0), normal, -np.inf)
 
 

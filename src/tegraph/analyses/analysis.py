@@ -12,7 +12,7 @@ import numpy as np
 from tegraph.adjusting.nuisance import find_nuisance
 from tegraph.adjusting.reach import Reach as DataReach
 from tegraph.adjusting.survey import Survey
-from tegraph.analyses.choice import LOAD_THAT_MISLEADS, Chooser, EstimatorChoice, looks_back
+from tegraph.analyses.choice import LOAD_THAT_MISLEADS, Chooser, EstimatorChoice, Models, looks_back
 from tegraph.analyses.lags import LagPlan, Lags, Reach, chosen_lags, left_open, stated_lags
 from tegraph.analyses.rows import as_mask, as_surrogates
 from tegraph.contracts import Embedding, Estimates, Prepared, Query, TimeSeries
@@ -139,9 +139,7 @@ class Analysis:
         )
         return strongest(1 + n_more)
 
-    def review(
-        self, models: Mapping[tuple[int, ...], Query], choice: EstimatorChoice | None = None
-    ) -> None:
+    def review(self, models: Models, choice: EstimatorChoice | None = None) -> None:
         """Check the targets left to "auto"; `prepared` then gives another estimator where needed.
 
         Each query's `given` are the terms that matter to its targets, and its sources the rest.

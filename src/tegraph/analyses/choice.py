@@ -1,7 +1,7 @@
 """Which estimator serves which target, and why."""
 
 from collections import Counter
-from collections.abc import Collection, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from tegraph import registry
@@ -10,6 +10,8 @@ from tegraph.errors import InputError, PluginError
 from tegraph.hooks import EstimatorSpec
 
 EstimatorChoice: TypeAlias = str | Estimator | Mapping[Hashable, str | Estimator]
+#: By targets, a maker of the query that their estimator is to check.
+Models: TypeAlias = Mapping[tuple[int, ...], Callable[[], Query]]
 
 LOAD_THAT_MISLEADS = 4
 _MOST_NARROW_COLUMNS = 3
@@ -20,6 +22,21 @@ _NEEDLESS_HANDOVERS = 1e-3
 class Chosen(NamedTuple):
     prepared: Prepared
     reason: str
+
+
+class _OnDemand(Sequence[Query]):
+    """Queries that cost nothing unless they are looked at, and are never all held at once."""
+
+    def __init__(self, makers: list[Callable[[], Query]]) -> None:
+        self._makers = makers
+
+    def __len__(self) -> int:
+        return len(self._makers)
+
+    def __getitem__(self, at: Any) -> Any:
+        return (
+            [make() for make in self._makers[at]] if isinstance(at, slice) else self._makers[at]()
+        )
 
 
 class Chooser:
@@ -58,7 +75,7 @@ class Chooser:
         self.chosen[tuple(targets), first] = chosen
         return chosen.prepared
 
-    def review(self, choice: EstimatorChoice, models: Mapping[tuple[int, ...], Query]) -> None:
+    def review(self, choice: EstimatorChoice, models: Models) -> None:
         """Have targets left to "auto" checked, so that `choose` hands over those that misfit."""
         batches: dict[Prepared, list[tuple[int, ...]]] = {}
         for targets in models:
@@ -66,7 +83,7 @@ class Chooser:
                 batches.setdefault(self._prepare(self._most_suited(targets)), []).append(targets)
         level = _NEEDLESS_HANDOVERS / self._embedding.n_variables
         for prepared, batch in batches.items():
-            misfits = prepared.misfits([models[targets] for targets in batch], level)
+            misfits = prepared.misfits(_OnDemand([models[targets] for targets in batch]), level)
             for targets, misfit in zip(batch, misfits, strict=True):
                 if misfit := misfit or self._too_wide(prepared, targets):
                     self._misfits |= dict.fromkeys(targets, misfit)

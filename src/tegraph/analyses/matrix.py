@@ -1,5 +1,6 @@
 """Transfer entropy between every pair of variables."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -95,13 +96,14 @@ def _cells(
     series = analysis.series
     varying, terms = analysis.varying(), analysis.embedding.terms
     candidates = sources_by_target(series, varying, varying)
-    models: dict[tuple[int, ...], Query] = {}
-    for target, sources in candidates.items():
+
+    def model(target: int) -> Query:
         # With its own past at the sources' lags, every target has one model, factorised once.
         own = terms(target, 0), terms(target, sorted({1, *analysis.lags}))
-        query = Query([terms(sources, analysis.lags)], *own)
-        models[target,] = fullest_model(analysis.prepared([target]), query)
-    analysis.review(models)
+        query = Query([terms(candidates[target], analysis.lags)], *own)
+        return fullest_model(analysis.prepared([target]), query)
+
+    analysis.review({(target,): partial(model, target) for target in candidates})
 
     cells, crowded, notes = [], {}, []
     for target, sources in candidates.items():

@@ -1,6 +1,7 @@
 """Transfer entropy between each variable and all its children, or all its parents."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -46,11 +47,12 @@ class Neighbours:
 
     def review(self) -> None:
         """Have each target checked given its parents. What it gets, a set with it gets too."""
-        models: dict[tuple[int, ...], Query] = {}
-        for target in self.parents:
+
+        def model(target: int) -> Query:
             parents = np.concatenate(self._parent_terms(target))
-            models[target,] = fullest_model(*self._question([parents], [target]))
-        self.analysis.review(models)
+            return fullest_model(*self._question([parents], [target]))
+
+        self.analysis.review({(target,): partial(model, target) for target in self.parents})
 
     def joint_te(self, *, intervals: bool) -> dict[str, np.ndarray]:
         children: dict[int, dict[int, Any]] = {}

@@ -46,7 +46,6 @@ class Pruned:
     def past(self) -> np.ndarray:
         return self.task.embedding.terms(self.task.target, self.history)
 
-    @property
     def model(self) -> Query:
         """Every term that was offered, beside those that were kept."""
         task, parents = self.task, link_terms(self.task.embedding, self.selection.links)
@@ -206,8 +205,8 @@ def _check_links(pruner: Pruner, task: Task, selection: Selection) -> None:
     links = selection.links
     if not links:
         return
-    offered = set(task.candidates.tolist())
-    if not all(terms and offered.issuperset(terms) for terms in link_terms(task.embedding, links)):
+    chosen = link_terms(task.embedding, links)
+    if not all(terms and all(term in task.candidates for term in terms) for terms in chosen):
         fault = "a link that was not among its candidates"
     elif len({link.source for link in links}) < len(links):
         fault = "two links from one source"

@@ -227,7 +227,7 @@ class Transfer:
         self._sources, self._targets, self._others = map(series.indices, self._names)
         self.analysis = Analysis(series, options, targets=self._targets, table=table)
         self.analysis.varying()
-        model = fullest_model(*self._question(self.analysis.lags))
+        model = partial(fullest_model, *self._question(self.analysis.lags))
         self.analysis.review({tuple(self._targets): model})
 
     def measure(self, lags: Sequence[int]) -> TransferEntropy:

@@ -13,7 +13,9 @@ def interchangeable(results: Iterable[Pruned]) -> list[str]:
     targets: dict[tuple[Hashable, ...], dict[Hashable, None]] = {}
     for result in results:
         task, embedding = result.task, result.task.embedding
-        names = embedding.series.names
+        names, sources = embedding.series.names, [link.source for link in result.selection.links]
+        if not sources or not embedding.redundancy.suspects(sources):
+            continue
         # A sum of variables at one lag stands in for them only at that lag.
         by_lag: dict[int, list[int]] = {}
         for link in result.selection.links:

@@ -15,7 +15,7 @@ from tegraph.contracts.significance import Level, sequential_pvalue, sidak
 from tegraph.contracts.surrogates import Surrogates
 from tegraph.errors import InputError, PluginError, check_choice, check_whole, listing, warn
 from tegraph.limits import check_memory, free_memory
-from tegraph.series.kinds import Kind, column_kinds
+from tegraph.series.kinds import Kind, column_kinds, transposed
 from tegraph.series.timeseries import TimeSeries
 
 __all__ = [
@@ -58,5 +58,6 @@ __all__ = [
     "sidak",
     "spare_cores",
     "standardised",
+    "transposed",
     "warn",
 ]

@@ -51,20 +51,20 @@ class Redundancy:
         """Sets whose members each follow from the rest. At most one lies outside `variables`."""
         variables = list(variables)
         sets = []
-        for other in self._suspects(variables):
+        for other in self.suspects(variables):
             rest = [variable for variable in variables if variable != other]
             if partners := self._relabelled(other, rest)[:1] or self._summed(other, rest):
                 sets.append(sorted([other, *partners]))
         return sets
 
-    def _suspects(self, variables: list[int]) -> list[int]:
+    def suspects(self, variables: list[int]) -> list[int]:
         """All that may follow from `variables`, from a glance at a few random sums of rows."""
         own = self._sketch[:, np.concatenate([self._columns[v] for v in variables])]
         if own.shape[1] + _N_PROBES > _SKETCH_ROWS:
             return []
         axes, triangle = np.linalg.qr(np.hstack([own, self._probes]))
         inside = ((axes[:, -_N_PROBES:].T @ self._sketch) ** 2).mean(axis=0) < _PROBED_ROUNDING
-        found = set(self._owners[inside & self._sketch.any(axis=0)].tolist())
+        found = set(self._owners[inside & self._varying].tolist())
         # They all lie in their own span, which says something only if it lacks a direction.
         if (triangle.diagonal() ** 2).min() > _PROBED_ROUNDING * _SKETCH_ROWS:
             found -= set(variables)
@@ -128,6 +128,10 @@ class Redundancy:
         table = standardised(np.nan_to_num(self._values[rows[:: len(rows) // _ROWS_SKETCHED + 1]]))
         weights = np.random.default_rng(0).normal(size=(_SKETCH_ROWS, len(table)))
         return weights @ table / len(table) ** 0.5
+
+    @cached_property
+    def _varying(self) -> np.ndarray:
+        return np.asarray(self._sketch.any(axis=0))
 
     @cached_property
     def _probes(self) -> np.ndarray:

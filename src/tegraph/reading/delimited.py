@@ -1,11 +1,8 @@
 """A text file as a sheet. Arrow parses it whole; only an uneven file is first tidied by line."""
 
-import bz2
+import codecs
 import csv
-import gzip
-import lzma
 import re
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +12,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from tegraph.errors import InputError, listing
-from tegraph.limits import check_memory, check_size
+from tegraph.limits import check_size
 from tegraph.reading import cells, names
 from tegraph.reading.columnar import as_frame, typed_sheet
 from tegraph.reading.layout import (
@@ -29,16 +26,13 @@ from tegraph.reading.layout import (
     usual_width,
 )
 from tegraph.reading.sheet import Options, Sheet
-
-COMPRESSED: dict[str, Callable] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+from tegraph.reading.text import after_lines, as_utf8, count_lines, decoded
 
 _SPACES = " "
 _ONE_COLUMN = "\t"  # any separator that does not occur would do
 _SEPARATORS = ("\t", ";", "|", ",")
 _BYTES_SAMPLED = 2**18
 _LONG_LINES_SAMPLED = 4
-_CHUNK = 2**24
-_COPIES_HELD = 3
 _QUOTED = re.compile(r'(?<![^\n,;\t|])"[^"]*(?:""[^"]*)*"(?![^\n,;\t|])')
 _COMMA_NUMBER = r"[-+]?\d+(,\d+)?([eE][-+]?\d+)?"
 # Stands for a line break within quotes, so that a row is one line and lines can still be counted.
@@ -46,7 +40,22 @@ _INNER_BREAK = "\v"
 
 
 def read_text(path: Path, options: Options) -> Sheet:
-    data = _as_utf8(path, options.encoding)
+    try:
+        codecs.lookup(options.encoding)
+    except LookupError:
+        raise InputError(
+            f"there is no encoding {options.encoding!r}; try encoding='cp1252'"
+        ) from None
+    try:
+        return _as_sheet(as_utf8(path, options.encoding), options)
+    except UnicodeError:
+        raise InputError(
+            f"{path} is not text in the encoding {options.encoding}; save it as CSV in UTF-8, give "
+            "it the extension of its format, or name its encoding, as in encoding='cp1252'"
+        ) from None
+
+
+def _as_sheet(data: memoryview, options: Options) -> Sheet:
     lines = _sample(data, options.header or 0)
     separator = options.separator or _find_separator(lines, options.decimal)
     rows = [_split(line, separator) for line in lines]
@@ -58,11 +67,11 @@ def read_text(path: Path, options: Options) -> Sheet:
     parser = _Parser(layout, separator, decimal or ".", options, body[0] if body else [])
 
     lines_above = sum(line.count(_INNER_BREAK) + 1 for line in lines[: layout.start])
-    start, end = _after_lines(data, 0, lines_above), len(data)
-    while end > start and data[end - 1] in b"\n ":
+    start, end = after_lines(data, 0, lines_above), len(data)
+    while end > start and data[end - 1] in b"\r\n ":
         end -= 1
-    n_lines = data.count(b"\n", start, end) + 1
-    text, notes = pa.py_buffer(data)[start:end], list(layout.notes)
+    n_lines = count_lines(data[start:end])
+    text, notes = pa.py_buffer(data[start:end]), list(layout.notes)
     padded = any(f'{separator} "' in line for line in lines)
     frame = None if padded else parser.whole(text, n_lines, lines_above + 1)
     if frame is None:
@@ -70,45 +79,14 @@ def read_text(path: Path, options: Options) -> Sheet:
     return typed_sheet(layout.named(frame), notes, decimal, options)
 
 
-def _as_utf8(path: Path, encoding: str) -> bytes:
-    chunks: list[bytes] = []
-    try:
-        with COMPRESSED.get(path.suffix.lower(), open)(path, "rt", encoding=encoding) as file:
-            size = path.stat().st_size
-            while chunk := file.read(_CHUNK):
-                # The size of a compressed file shows only as it unfolds.
-                size = max(size, len(chunks) * _CHUNK)
-                check_memory(_COPIES_HELD * size, f"reading {path}", "use a part of the data")
-                chunks.append(chunk.encode())
-    except (UnicodeError, LookupError):
-        chunks = [b"\0"]
-    if chunks and b"\0" in chunks[0][:_BYTES_SAMPLED]:
-        raise InputError(
-            f"{path} is not text in the encoding {encoding}; save it as CSV in UTF-8, give it the "
-            "extension of its format, or name its encoding, as in encoding='cp1252'"
-        )
-    data = b"".join(chunks).removeprefix("\ufeff".encode())
-    if not data or data.isspace():
-        raise InputError(f"{path} is empty; check that it was saved whole")
-    return data
-
-
-def _after_lines(data: bytes, start: int, count: int) -> int:
-    for _ in range(count):
-        if start == len(data):
-            break
-        start = data.find(b"\n", start) + 1 or len(data)
-    return start
-
-
-def _sample(data: bytes, skipped: int) -> list[str]:
+def _sample(data: memoryview, skipped: int) -> list[str]:
     """The first lines: any opening comments, and enough others to show the layout."""
-    start = _after_lines(data, 0, skipped)
-    while is_comment(data[start : start + 8].decode(errors="ignore")):
-        start = _after_lines(data, start, 1)
-    end = _after_lines(data, min(start + _BYTES_SAMPLED, len(data)), _LONG_LINES_SAMPLED)
-    end = min(end, _after_lines(data, start, ROWS_SAMPLED))
-    return _unwrapped(data[:end].decode()).removesuffix("\n").split("\n")
+    start = after_lines(data, 0, skipped)
+    while is_comment(str(data[start : start + 8], "utf-8", "ignore")):
+        start = after_lines(data, start, 1)
+    end = after_lines(data, min(start + _BYTES_SAMPLED, len(data)), _LONG_LINES_SAMPLED)
+    end = after_lines(data[:end], start, ROWS_SAMPLED)
+    return _unwrapped(decoded(data[:end])).removesuffix("\n").split("\n")
 
 
 def _unwrapped(text: str) -> str:
@@ -187,7 +165,7 @@ class _Parser:
         return frame.set_axis(pd.RangeIndex(first_line, first_line + n_lines, name="line"))
 
     def by_line(self, text: pa.Buffer, first_line: int, notes: list[str]) -> pd.DataFrame:
-        lines = _numbered_lines(text.to_pybytes().decode(), first_line)
+        lines = _numbered_lines(decoded(text), first_line)
         blank = lines.str.strip() == ""
         # In a single column, nothing else could stand for a missing value.
         lines = lines.mask(blank, '""') if self.layout.width == 1 else lines[~blank]
@@ -243,9 +221,10 @@ class _Parser:
                 false_values=[],
                 decimal_point=self.decimal,
                 strings_can_be_null=True,
-                check_utf8=False,
             ),
         )
+        if pa.binary() in table.schema.types:
+            raise UnicodeError
         return as_frame(table).set_axis(range(self.layout.width), axis=1)
 
 

@@ -40,7 +40,7 @@ def read(
     separator: str | None = None,
     decimal: str | None = None,
     date_format: str | None = None,
-    encoding: str = "utf-8-sig",
+    encoding: str = "utf-8",
 ) -> TimeSeries:
     """Read a text table, a workbook, or a Parquet, NumPy or MATLAB file.
 

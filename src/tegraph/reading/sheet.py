@@ -34,7 +34,7 @@ class Options:
     separator: str | None = None
     decimal: str | None = None
     date_format: str | None = None
-    encoding: str = "utf-8-sig"
+    encoding: str = "utf-8"
 
 
 @dataclass

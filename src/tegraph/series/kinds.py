@@ -10,6 +10,7 @@ Kind = Literal["constant", "category", "symbol", "sparse", "real"]
 _FEW_VALUES = 4
 _SPARSE_SHARE_OF_ZEROS = 0.2
 _GLANCE_ROWS = 64
+_CELLS_IN_CACHE = 2**15
 
 
 def column_kinds(values: np.ndarray, labelled: Container[int] = ()) -> list[Kind]:
@@ -25,11 +26,20 @@ def column_kinds(values: np.ndarray, labelled: Container[int] = ()) -> list[Kind
     zeros = np.count_nonzero(values == 0, axis=0)
 
     kinds: list[Kind] = []
-    for index, column in enumerate(values.T):
+    for index, column in enumerate(values.T if measured.any() else transposed(values)):
         kind = None if measured[index] else _discrete_kind(column, index in labelled)
         sparse = kind is None and zeros[index] > 0 and _is_sparse(column, zeros[index])
         kinds.append(kind or ("sparse" if sparse else "real"))
     return kinds
+
+
+def transposed(values: np.ndarray) -> np.ndarray:
+    """``values.T`` as a new array. Copying a few rows at a time keeps within the cache."""
+    result = np.empty(values.shape[::-1], values.dtype)
+    step = max(_CELLS_IN_CACHE // max(values.shape[1], 1), _GLANCE_ROWS)
+    for start in range(0, len(values), step):
+        result[:, start : start + step] = values[start : start + step].T
+    return result
 
 
 def _is_sparse(column: np.ndarray, zeros: int) -> bool:

@@ -40,6 +40,9 @@ def timed(
 ) -> Timeline:
     """Order the rows by `time`, merge those that share one, and find the gaps."""
     time = _checked(time)
+    if not trial.any() and _evenly_rising(time):
+        steps = np.arange(len(time))
+        return Timeline(values, trial, time, steps, steps, [], False)
     clock = _as_numbers(time)
     notes = []
 
@@ -69,6 +72,12 @@ def timed(
     age = ages(follows)
     steps = age if follows.all() else _steps(clock, within, step)
     return Timeline(values, trial, time, age, steps, notes, unsorted or not first.all())
+
+
+def _evenly_rising(time: pd.Index) -> bool:
+    ticks = time.asi8 if time.dtype.kind in "Mm" else time.to_numpy()
+    intervals = np.diff(ticks)
+    return len(ticks) > 1 and ticks[1] > ticks[0] and bool((intervals == intervals[0]).all())
 
 
 def _steps(clock: np.ndarray, within: np.ndarray, step: float) -> np.ndarray:
