@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint check-install check-gpu benchmark benchmark-errors benchmark-agm clean
+.PHONY: demo test lint docs check-install check-gpu benchmark benchmark-errors benchmark-agm clean
 
 demo: $(VENV)/.ready
 	$(BIN)/tegraph demo
@@ -15,6 +15,9 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+docs: $(VENV)/.dev
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build --strict
+
 check-install:
 	PYTHON=$(PYTHON) bash .ci/check-install
 
@@ -26,6 +29,9 @@ benchmark: $(VENV)/.dev
 	$(BIN)/python benchmarks/networks.py
 	$(BIN)/python benchmarks/nonlinear.py
 	$(BIN)/python benchmarks/bridges.py
+	$(BIN)/python benchmarks/scale.py
+	$(BIN)/python benchmarks/rivals.py
+	$(BIN)/python benchmarks/features.py
 
 benchmark-errors: $(VENV)/.dev
 	$(BIN)/python benchmarks/calibration.py
@@ -37,7 +43,7 @@ benchmark-agm: $(VENV)/.dev
 	$(BIN)/python benchmarks/agm_speed.py
 
 clean:
-	rm -rf $(VENV) build dist .mypy_cache .pytest_cache .ruff_cache
+	rm -rf $(VENV) build dist site .mypy_cache .pytest_cache .ruff_cache
 
 $(VENV)/.ready: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

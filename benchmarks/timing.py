@@ -28,4 +28,4 @@ def in_fresh_process(function, *arguments):
 
 
 def _with_memory(function, *arguments):
-    return function(*arguments), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    return function(*arguments), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6

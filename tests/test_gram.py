@@ -14,6 +14,7 @@ def layout(request, monkeypatch):
     if request.param != "whole":
         monkeypatch.setattr(gram, "_MOST_BYTES_WHOLE", 0)
         monkeypatch.setattr(gram, "_COLUMNS_AT_ONCE", 3)
+        monkeypatch.setattr(gram, "_ROWS_KEPT", 8)
     if request.param == "disk":
         monkeypatch.setattr(gram, "_SHARE_OF_MEMORY", 0)
 

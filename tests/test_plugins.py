@@ -1,6 +1,7 @@
 """Plugins are laid out as pip would install them, and found through their entry points."""
 
 import ast
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -131,3 +132,21 @@ def test_plugins_import_only_the_public_contracts():
         if module.startswith("tegraph") and module.split(".")[0] != package:
             public = module == "tegraph.contracts" and name in contracts.__all__
             assert public or module in ("tegraph", "tegraph.hooks"), (package, module, name)
+
+
+def test_plugins_touch_nothing_private_but_their_own():
+    def attributes(folder):
+        for path in (ROOT / folder).rglob("*.py"):
+            for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+                if isinstance(node, ast.Attribute) and re.match("_[a-z]", node.attr):
+                    yield path, node
+                elif isinstance(node, ast.FunctionDef) and re.match("_[a-z]", node.name):
+                    yield path, ast.Attribute(ast.Name("self"), node.name, ast.Store())
+
+    for plugin in (ROOT / "plugins").glob("tegraph_*"):
+        used = list(attributes(plugin))
+        own = {node.attr for _, node in used if isinstance(node.ctx, ast.Store)}
+        engine = {node.attr for _, node in attributes("src")}
+        for path, node in used:
+            on_self = ast.unparse(node.value) in ("self", "super()")
+            assert node.attr not in engine or (on_self and node.attr in own), (path, node.attr)

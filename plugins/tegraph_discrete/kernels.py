@@ -8,9 +8,10 @@ the target) is a slice of it, between neighbouring `bounds`.
 import math
 
 import numpy as np
-from numba import njit
 
-kernel = njit(cache=True, nogil=True, error_model="numpy")
+from tegraph import contracts
+
+kernel = contracts.kernel(error_model="numpy")
 
 #: Blocks this wide, with alphabets this small, are counted many columns at a time.
 LANES = 64

@@ -1,8 +1,8 @@
 """Regressions on complete rows, by taking the incomplete ones back out of the Gram matrix."""
 
 import numpy as np
-from numba import njit
 
+from tegraph.contracts import kernel
 from tegraph_gaussian.conditioning import FLOOR
 from tegraph_gaussian.moments import Moments
 from tegraph_gaussian.regression import Gain, gain_from_adding
@@ -68,7 +68,7 @@ def _lagged(moments: Moments, positions: np.ndarray, rows: np.ndarray) -> np.nda
     return moments.values.take(np.add.outer(rows * moments.width, moments.offsets(positions)))
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _remove_own_gaps(
     grams: np.ndarray,
     values: np.ndarray,
@@ -98,7 +98,7 @@ def _remove_own_gaps(
     return n_removed
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _condition(grams: np.ndarray, n_given: int) -> np.ndarray:
     """Condition the later columns on the first `n_given`, in place. Returns the rank of those."""
     ranks = np.zeros(len(grams), np.int64)

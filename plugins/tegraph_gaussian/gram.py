@@ -21,6 +21,7 @@ RIDGE = 1e-12
 _MOST_BYTES_WHOLE = 2**30
 _SHARE_OF_MEMORY = 0.5
 _COLUMNS_AT_ONCE = 1024
+_ROWS_KEPT = 256
 
 
 class Gram:
@@ -84,18 +85,19 @@ class ShiftedGram(Gram):
 
     def __init__(self, values: np.ndarray, rows: np.ndarray, lags: Sequence[int]) -> None:
         self._values, self._lags, self._width = values, np.array(lags), values.shape[1]
+        self._kept: dict[int, np.ndarray] = {}
         self._edges = [_edges(rows, lag) for lag in lags]
         shifts = np.unique(self._lags[:, None] - self._lags).tolist()
         self._place = {shift: at for at, shift in enumerate(shifts)}
         self._products = products = _storage((len(shifts), self._width, self._width))
-        now = at_lag(values, rows, 0) / len(rows)
+        now = at_lag(values, rows, 0)
         for shift in shifts[len(shifts) // 2 :]:
             before = at_lag(values, rows, shift)
             for start in range(0, self._width, _COLUMNS_AT_ONCE):
                 # Without a shift, what lies left of the diagonal is known by symmetry.
                 part = slice(start, start + _COLUMNS_AT_ONCE)
                 rest = slice(0 if shift else start, None)
-                block = now[:, part].T @ before[:, rest]
+                block = now[:, part].T @ before[:, rest] / len(rows)
                 products[self._place[-shift], rest, part] = transposed(block)
                 products[self._place[shift], part, rest] = block
 
@@ -109,7 +111,7 @@ class ShiftedGram(Gram):
     def rows(self, positions: np.ndarray) -> np.ndarray:
         found = np.empty((len(positions), len(self._lags), self._width))
         places, columns = np.divmod(positions, self._width)
-        for own in np.unique(places).tolist():
+        for own in set(places.tolist()):
             asked = np.flatnonzero(places == own)
             for other in range(len(self._lags)):
                 products, mine, theirs = self._parts(own, other)
@@ -119,10 +121,21 @@ class ShiftedGram(Gram):
         return found.reshape(len(positions), -1)
 
     def block(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        if len(first) * len(second) < len(self):
-            return self._cells(*np.broadcast_arrays(first[:, None], second))
+        if len(first) <= _ROWS_KEPT / 4:
+            found = np.empty((len(first), len(second)))
+            for into, position in zip(found, first.tolist(), strict=True):
+                self._row(position).take(second, out=into, mode="clip")
+            return found
         parts = np.split(first, range(_COLUMNS_AT_ONCE, len(first), _COLUMNS_AT_ONCE))
         return np.vstack([self.rows(part).take(second, axis=1) for part in parts])
+
+    def _row(self, position: int) -> np.ndarray:
+        """A search asks for the same few at every step."""
+        if (row := self._kept.get(position)) is None:
+            if len(self._kept) >= _ROWS_KEPT:
+                self._kept = {}
+            row = self._kept[position] = self.rows(np.array([position]))[0]
+        return row
 
     def _cells(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         found = RIDGE * (first == second)

@@ -1,16 +1,19 @@
 """The compiled loops of a search."""
 
+from functools import partial
+
 import numpy as np
-from numba import njit
+
+from tegraph.contracts import kernel
 
 # Squared distances at which two values stop being alike: one for smooth links, one for sharp.
 _BROAD, _FINE = np.float32(3), np.float32(0.03)
 _N_REFERENCES = 32
 _SOURCES_IN_CACHE = 16
-_FAST = {"cache": True, "nogil": True, "fastmath": True, "error_model": "numpy"}
+_fast = partial(kernel, fastmath=True, error_model="numpy")
 
 
-@njit(**_FAST)
+@_fast
 def pair_weights(
     features: np.ndarray, places: np.ndarray, times: np.ndarray, window: int, reach: int
 ) -> np.ndarray:
@@ -39,14 +42,14 @@ def pair_weights(
     return weights
 
 
-@njit(inline="always", **_FAST)
+@_fast(inline="always")
 def _likeness(square: np.float32) -> np.float32:
     """The sum of a Cauchy kernel at each scale, with one division."""
     broad, fine = _BROAD + square, _FINE + square
     return (_BROAD * fine + _FINE * broad) / (broad * fine)
 
 
-@njit(**_FAST)
+@_fast
 def _usual_likeness(source: np.ndarray, usual: np.ndarray, squares: np.ndarray) -> None:
     """Each sample's mean likeness to all others, less half the mean of those means."""
     size = len(usual)
@@ -64,7 +67,7 @@ def _usual_likeness(source: np.ndarray, usual: np.ndarray, squares: np.ndarray) 
     usual /= _N_REFERENCES
 
 
-@njit(**_FAST)
+@_fast
 def agreements(sources: np.ndarray, weights: np.ndarray, reach: int) -> np.ndarray:
     """For each source, how far pairs that weigh much are alike in it too, in standard errors.
 
@@ -100,7 +103,7 @@ def agreements(sources: np.ndarray, weights: np.ndarray, reach: int) -> np.ndarr
     return totals / np.sqrt(variances + 1e-6)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def local_permutation(pools: np.ndarray, visits: np.ndarray, firsts: np.ndarray) -> np.ndarray:
     """Give each sample a member of its pool, and where it can, one that no other has taken."""
     size, n_members = pools.shape

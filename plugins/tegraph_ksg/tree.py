@@ -4,9 +4,8 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-from numba import njit
 
-from tegraph.contracts import spare_cores
+from tegraph.contracts import kernel, spare_cores
 
 _LEAF_SIZE = 48
 _POINTS_THAT_REPAY_A_THREAD = 2000
@@ -41,9 +40,9 @@ class Tree:
         _uncount_window(self._original, self._times, self._window, radii, counts)
         return counts
 
-    def _run(self, kernel: Callable, *arguments: object) -> None:
+    def _run(self, search: Callable, *arguments: object) -> None:
         def part(start: int, stop: int) -> None:
-            kernel(self.order, self._points, self._boxes, start, stop, *arguments)
+            search(self.order, self._points, self._boxes, start, stop, *arguments)
 
         size = len(self.order)
         n_threads = min(spare_cores(), size // _POINTS_THAT_REPAY_A_THREAD)
@@ -60,7 +59,7 @@ def neighbourly_order(points: np.ndarray) -> np.ndarray:
     return _build(points, 4)[0]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _build(points: np.ndarray, leaf_size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Halve each node along the column that varies most. Node i has the children 2i and 2i + 1."""
     width, size = points.shape
@@ -90,13 +89,13 @@ def _build(points: np.ndarray, leaf_size: int) -> tuple[np.ndarray, np.ndarray, 
     return order, points, boxes
 
 
-@njit(cache=True, nogil=True, inline="always")
+@kernel(inline="always")
 def _span(node: int, first: int, size: int) -> tuple[int, int]:
     """The points of a node on the level whose first node is `first`."""
     return (node - first) * size // first, (node - first + 1) * size // first
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _select(
     points: np.ndarray, order: np.ndarray, column: int, start: int, stop: int, middle: int
 ) -> None:
@@ -121,7 +120,7 @@ def _select(
             last = right
 
 
-@njit(cache=True, nogil=True, fastmath=True, inline="always")
+@kernel(fastmath=True, inline="always")
 def _reach(boxes: np.ndarray, node: int, points: np.ndarray, at: int) -> tuple[float, float]:
     """The least and the greatest distance from a point to a node's box."""
     least = greatest = 0.0
@@ -132,7 +131,7 @@ def _reach(boxes: np.ndarray, node: int, points: np.ndarray, at: int) -> tuple[f
     return least, greatest
 
 
-@njit(cache=True, nogil=True, fastmath=True, inline="always")
+@kernel(fastmath=True, inline="always")
 def _measure(points: np.ndarray, at: int, start: int, stop: int, distances: np.ndarray) -> None:
     # Unsigned indices spare the check for negative ones, which would stop vectorising.
     offset, count = np.uint64(start), np.uint64(stop - start)
@@ -145,7 +144,7 @@ def _measure(points: np.ndarray, at: int, start: int, stop: int, distances: np.n
             distances[other] = max(distances[other], abs(points[column, offset + other] - own))
 
 
-@njit(cache=True, nogil=True, fastmath={"nnan", "nsz"})
+@kernel(fastmath={"nnan", "nsz"})
 def _nearest(
     order: np.ndarray,
     points: np.ndarray,
@@ -189,7 +188,7 @@ def _nearest(
                     bound = best[own, last]
 
 
-@njit(cache=True, nogil=True, fastmath={"nnan", "nsz"})
+@kernel(fastmath={"nnan", "nsz"})
 def _count(
     order: np.ndarray,
     points: np.ndarray,
@@ -226,7 +225,7 @@ def _count(
         counts[order[at]] = count
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _uncount_window(
     points: np.ndarray, times: np.ndarray, window: int, radii: np.ndarray, counts: np.ndarray
 ) -> None:

@@ -1,6 +1,6 @@
 """Which links a discovery may consider."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -28,23 +28,33 @@ def as_pairs(series: TimeSeries, option: str, links: Any) -> Pairs:
     return pairs
 
 
-def sources_by_target(
-    series: TimeSeries,
-    sources: list[int],
-    targets: list[int],
-    allowed: Pairs = None,
-    forbidden: Pairs = None,
-) -> dict[int, np.ndarray]:
-    """The sources that each target may have. Targets that may have none are left out."""
-    size = len(series.names)
-    named: dict[int, dict[int, bool]] = {}
-    for pairs, verdict in ((allowed, True), (forbidden, False)):
-        for source, target in pairs or ():
-            named.setdefault(series.index(target), {})[series.index(source)] = verdict
-    pool, found = np.array(sources, dtype=np.int32), {}
-    for target in targets:
-        permitted = np.full(size, allowed is None)
-        verdicts = named.get(target, {}) | {target: False}
+class Candidates(Mapping[int, np.ndarray]):
+    """The sources that each target may have, if any. All together they would fill much memory."""
+
+    def __init__(
+        self,
+        series: TimeSeries,
+        sources: list[int],
+        targets: list[int],
+        allowed: Pairs = None,
+        forbidden: Pairs = None,
+    ) -> None:
+        self._pool, self._usual = np.array(sources, dtype=np.intp), allowed is None
+        self._size = len(series.names)
+        self._verdicts: dict[int, dict[int, bool]] = {target: {} for target in targets}
+        for pairs, verdict in ((allowed, True), (forbidden, False)):
+            for source, target in pairs or ():
+                self._verdicts.get(series.index(target), {})[series.index(source)] = verdict
+        self._verdicts = {t: verdicts for t, verdicts in self._verdicts.items() if len(self[t])}
+
+    def __getitem__(self, target: int) -> np.ndarray:
+        permitted = np.full(self._size, self._usual)
+        verdicts = self._verdicts[target] | {target: False}
         permitted[list(verdicts)] = list(verdicts.values())
-        found[target] = pool[permitted[pool]]
-    return {target: own for target, own in found.items() if len(own)}
+        return self._pool[permitted[self._pool]]
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self._verdicts)
+
+    def __len__(self) -> int:
+        return len(self._verdicts)

@@ -11,7 +11,7 @@ from typing import Any
 
 from tegraph import registry
 from tegraph.analyses.analysis import Analysis, Options
-from tegraph.analyses.candidates import as_pairs, sources_by_target
+from tegraph.analyses.candidates import Candidates, as_pairs
 from tegraph.analyses.choice import EstimatorChoice
 from tegraph.analyses.correction import CORRECTIONS, link_qvalues
 from tegraph.analyses.lags import Lags, Reach
@@ -124,7 +124,7 @@ def discover(
             kept = workers.enter_context(closing(Checkpoint(checkpoint, series, run)))
         varying = analysis.varying()
         ends = [v for v in varying if v not in fixed], [v for v in varying if v in wanted]
-        candidates = sources_by_target(series, *ends, allowed, forbidden)
+        candidates = Candidates(series, *ends, allowed, forbidden)
         results = prune_network(
             analysis, pruners, candidates, given=fixed, alpha=alpha, checkpoint=kept
         )

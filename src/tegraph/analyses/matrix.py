@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tegraph.analyses.analysis import Analysis, Options, fullest_model
-from tegraph.analyses.candidates import sources_by_target
+from tegraph.analyses.candidates import Candidates
 from tegraph.analyses.choice import EstimatorChoice
 from tegraph.analyses.discovery import DEFAULT_ALPHA
 from tegraph.analyses.lags import Lags, Reach
@@ -95,7 +95,7 @@ def _cells(
     """(sources, target, given) for every pair, and a note if `given` is less than was asked."""
     series = analysis.series
     varying, terms = analysis.varying(), analysis.embedding.terms
-    candidates = sources_by_target(series, varying, varying)
+    candidates = Candidates(series, varying, varying)
 
     def model(target: int) -> Query:
         # With its own past at the sources' lags, every target has one model, factorised once.

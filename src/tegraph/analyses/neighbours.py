@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from tegraph.analyses.analysis import Analysis, fullest_model
-from tegraph.analyses.candidates import sources_by_target
+from tegraph.analyses.candidates import Candidates
 from tegraph.analyses.choice import LOAD_THAT_MISLEADS
 from tegraph.analyses.intervals import Uncertain
 from tegraph.analyses.pooling import Part, pooled_information
@@ -31,7 +31,7 @@ class Neighbours:
         if graph is None or not prune:
             varying = analysis.varying()
             sources = [variable for variable in varying if variable not in self.given]
-            for target, others in sources_by_target(series, sources, varying).items():
+            for target, others in Candidates(series, sources, varying).items():
                 self.parents[target] = dict.fromkeys(others.tolist(), analysis.lags)
             return
         if graph.settings.get("history") == analysis.plan.history:

@@ -1,6 +1,6 @@
 """Running pruners in turn over the targets of a network."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count
@@ -87,7 +87,7 @@ def as_pruners(choice: Any) -> list[Pruner]:
 def prune_network(
     analysis: Analysis,
     pruners: Sequence[Pruner],
-    sources_by_target: dict[int, np.ndarray],
+    sources_by_target: Mapping[int, np.ndarray],
     *,
     given: Sequence[int] = (),
     alpha: float,
@@ -102,7 +102,8 @@ def prune_network(
     for stage, pruner in enumerate(pruners):
 
         def task(target: int, stage: int = stage, pruner: Pruner = pruner) -> Task:
-            family = candidates = embedding.terms(sources_by_target[target], analysis.lags)
+            offered = embedding.terms(sources_by_target[target], analysis.lags)
+            family = candidates = offered.astype(np.int32)  # every target's are held at once
             prepared = analysis.prepared([target], pruner.estimator)
             past, screened_at = analysis.past([target], prepared), 0.0
             if before := results.get(target):

@@ -3,6 +3,7 @@
 from tegraph.contracts.algebra import inverse_lower
 from tegraph.contracts.binning import binning, binning_note
 from tegraph.contracts.columns import at_lag, midranks, running_mean, standardised
+from tegraph.contracts.compiling import kernel
 from tegraph.contracts.cores import spare_cores
 from tegraph.contracts.embedding import NO_TERMS, Embedding, Terms
 from tegraph.contracts.estimator import Estimator, Lagged, Prepared
@@ -51,6 +52,7 @@ __all__ = [
     "column_kinds",
     "free_memory",
     "inverse_lower",
+    "kernel",
     "listing",
     "midranks",
     "running_mean",
