@@ -1,7 +1,8 @@
 """Slow, obvious versions of the estimators, which share no code with them."""
 
 from collections import Counter
-from math import log
+from itertools import product
+from math import comb, log
 
 import numpy as np
 from scipy.special import digamma
@@ -21,6 +22,28 @@ def entropy(*parts, corrected=False):
 def discrete_cmi(x, y, z, corrected=False):
     terms = [entropy(*parts, corrected=corrected) for parts in ((x, z), (y, z), (x, y, z), (z,))]
     return terms[0] + terms[1] - terms[2] - terms[3]
+
+
+def corrected_discrete_cmi(x, y, z):
+    """Miller–Madow, and on a thin table no more than the adjusted mutual information."""
+    n, chance, n_cells = len(x), 0.0, 0
+    strata = _symbols(z)
+    for stratum in set(strata):
+        inside = [own == stratum for own in strata]
+        total = sum(inside)
+        xs, ys = (list(Counter(_symbols(role[inside])).values()) for role in (x, y))
+        n_cells += len(xs) * len(ys) * (min(len(xs), len(ys)) > 1)
+        for (a, b), times in Counter(product(xs, ys)).items():
+            for k in range(max(1, a + b - total), min(a, b) + 1):
+                odds = comb(a, k) * comb(total - a, b - k) / comb(total, b)
+                chance += times * odds * k / n * log(k * total / (a * b))
+    usual = discrete_cmi(x, y, z, corrected=True)
+    if n_cells * 10 <= n:
+        return usual
+    lesser = x if entropy(x, z) < entropy(y, z) - 1e-12 else y
+    most, corrected = (entropy(lesser, z, corrected=c) - entropy(z, corrected=c) for c in (0, 1))
+    share = (discrete_cmi(x, y, z) - chance) / (most - chance) if most - chance > 1e-12 else 0
+    return min(usual, share * corrected)
 
 
 def gaussian_cmi(x, y, z):

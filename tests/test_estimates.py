@@ -46,7 +46,8 @@ def test_te_equals_the_naive_reference(estimator, missing, seed):
     assert alone.cmi(*arrays) == pytest.approx(result.raw, abs=1e-9)
     assert max(result.raw - alone.bias(*arrays), 0) == pytest.approx(result.value, abs=1e-9)
     if estimator == "discrete":
-        assert result.value == pytest.approx(max(naive.discrete_cmi(*arrays, True), 0), abs=1e-9)
+        expected = max(naive.corrected_discrete_cmi(*arrays), 0)
+        assert result.value == pytest.approx(expected, abs=1e-9)
 
 
 @pytest.mark.parametrize("missing", [0, 0.03])
@@ -249,3 +250,16 @@ def test_an_estimator_without_local_values_says_so():
 def test_bad_options_name_the_remedy(data, options, message):
     with pytest.raises(tg.InputError, match=message):
         tg.transfer_entropy(data, **{"source": "x", "target": "y"} | options)
+
+
+@ignore_warnings
+@pytest.mark.parametrize(("n_symbols", "n_steps", "history"), [(3, 200, 3), (8, 500, 1)])
+def test_a_thin_table_reads_near_0_for_no_link_and_whole_for_a_copy(n_symbols, n_steps, history):
+    options = TEXTBOOK | {"history": history, "estimator": "discrete"}
+    nulls, copies = [], []
+    for x, y in np.random.default_rng(0).integers(n_symbols, size=(20, 2, n_steps)):
+        nulls.append(tg.transfer_entropy({"x": x, "y": y}, "x", "y", **options).value)
+        copies.append(tg.transfer_entropy({"x": x, "y": delayed(x)}, "x", "y", **options).value)
+    # Miller and Madow's correction alone leaves over 0.25 nats.
+    assert np.mean(nulls) < 0.05
+    assert np.mean(copies) == pytest.approx(np.log(n_symbols), abs=0.06)

@@ -11,7 +11,7 @@ import tegraph as tg
 from tegraph.analyses import transfer
 
 
-def symbols(seed=0, alphabet=(0, 1), n_steps=6000):
+def symbols(seed=0, alphabet=(0, 1), n_steps=14_000):
     rng = np.random.default_rng(seed)
     x, noise, z = rng.choice(alphabet, (3, n_steps))
     return {"x": x, "y": np.where(rng.random(n_steps) < 0.4, delayed(x), noise), "z": z}

@@ -57,6 +57,8 @@ class Crosstab:
         return kernels.informations(*block, *layout, tables, _NO_MOMENTS)[0]
 
     def n_samples(self, block: Block) -> np.ndarray:
+        if not block.gappy:
+            return np.full(block.codes.shape[1], len(self.order))
         return np.count_nonzero(block.codes[self.order], axis=0)
 
     def local(self, source: Symbols) -> np.ndarray:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from tegraph.contracts import Lagged
+from tegraph_discrete.correction import SAMPLES_PER_CELL
 from tegraph_discrete.crosstab import entropy_terms
 from tegraph_discrete.kernels import kernel
 
@@ -28,7 +29,7 @@ def from_counts(
     terms = [*source, *target, *given]
     shape, depth = [sizes[column] for column, _ in terms], max(lag for _, lag in terms)
     n_samples = len(copies[0]) - depth
-    if min(sizes) < 2 or math.prod(shape) > min(_MOST_CELLS, n_samples / 2):
+    if min(sizes) < 2 or math.prod(shape) > min(_MOST_CELLS, n_samples / SAMPLES_PER_CELL):
         return None
     layout = np.array([(c, depth - lag, lows[c], sizes[c]) for c, lag in terms])
     counts = _tally(copies, layout, n_samples, math.prod(shape)).reshape(shape)

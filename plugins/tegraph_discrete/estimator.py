@@ -23,6 +23,7 @@ from tegraph.contracts import (
     column_kinds,
     transposed,
 )
+from tegraph_discrete.correction import estimates
 from tegraph_discrete.crosstab import Block, Crosstab, entropy_tables
 from tegraph_discrete.direct import from_counts
 from tegraph_discrete.misfit import hidden_by_bins
@@ -103,7 +104,7 @@ class Discrete(Estimator):
 
     def _means(self, source: np.ndarray, target: np.ndarray, given: np.ndarray) -> list[float]:
         crosstab = Crosstab(self._joint(target), self._joint(given))
-        sums = crosstab.information(Block.of([self._joint(source)]), entropy_tables(len(source)))
+        sums = estimates(crosstab, Block.of([self._joint(source)]), entropy_tables(len(source)))
         return (sums[:, 0] / len(source)).tolist()
 
 
@@ -151,9 +152,8 @@ class PreparedDiscrete(Prepared):
     def _answer(self, query: Query) -> Estimates:
         plain, corrected, n_samples = np.zeros((3, len(query.sources)))
         for crosstab, block, places, columns in self.coded.meetings(query):
-            plain[places], corrected[places] = crosstab.information(block, self.tables)[:, columns]
-            gappy = block.gappy
-            n_samples[places] = crosstab.n_samples(block)[columns] if gappy else len(crosstab.order)
+            plain[places], corrected[places] = estimates(crosstab, block, self.tables)[:, columns]
+            n_samples[places] = crosstab.n_samples(block)[columns]
         divisor = np.maximum(n_samples, 1)
         raw, enough = np.maximum(plain, 0) / divisor, n_samples >= self.fewest_samples()
         return Estimates(raw, corrected / divisor, n_samples.astype(int), enough)

@@ -24,7 +24,7 @@ class Scan:
         memo = np.zeros((len(crosstab.order) + len(crosstab.first_cells), 2))
         self._layout = crosstab.bounds, crosstab.first_cells, tables[:1], memo
         (self.statistics,), moments = kernels.informations(*block, crosstab.order, *self._layout)
-        self.means, self.dof, self._cells, self._thin = moments
+        self.means, self.dof, self.n_cells, self._thin = moments
         self.scores = kernels.evidences(self.statistics, self.means)
 
     @cached_property
@@ -36,7 +36,7 @@ class Scan:
     @cached_property
     def ample(self) -> np.ndarray:
         """Whether each source's table is full enough for `analytic_pvalue`."""
-        return (self._thin <= _MOST_THIN_CELLS * self._cells) & (self.dof > 0)
+        return (self._thin <= _MOST_THIN_CELLS * self.n_cells) & (self.dof > 0)
 
     def analytic_pvalue(self, column: int) -> float:
         """The chi-square tail, with Bartlett's correction from the exact mean."""

@@ -35,7 +35,8 @@ _REFERENCES = {
 }
 _ESTIMATORS = {
     "gaussian": "a linear model with Gaussian noise (Barnett et al. 2009)",
-    "discrete": "the frequencies of symbols, with the Miller–Madow bias correction",
+    "discrete": "the frequencies of symbols, with the Miller–Madow bias correction, held on thin "
+    "tables to the adjusted mutual information",
     "ksg": "nearest-neighbour distances (Kraskov et al. 2004; Frenzel and Pompe 2007)",
     "agm": "probabilistic forecasters scored on held-out data (after Kornai et al. 2025)",
     "jidt-discrete": "the discrete estimator of JIDT (Lizier 2014)",
