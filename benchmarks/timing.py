@@ -1,9 +1,10 @@
 """Timing that the benchmarks share."""
 
 import multiprocessing
-import resource
+import re
 import time
 from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 
 import numpy as np
 
@@ -28,4 +29,9 @@ def in_fresh_process(function, *arguments):
 
 
 def _with_memory(function, *arguments):
-    return function(*arguments), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
+    result = function(*arguments)
+    for worker in multiprocessing.active_children():
+        worker.terminate()  # an idle one would hold this process up for minutes
+    # Unlike getrusage, this does not start from the parent's peak.
+    peak = re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
+    return result, int(peak[1]) * 1024 / 1e6

@@ -140,8 +140,7 @@ def test_what_is_missing_gets_one_sentence(setup, remedy, tmp_path):
 )
 def test_large_matrices_survive_a_running_jvm(start):
     work = "tg.connectivity(tg.simulate.null('evoked', 150, 3000).data, estimator='gaussian')"
-    code = f"import naive
-import numpy as np, tegraph as tg; {start}; {work}"
+    code = f"import numpy as np, tegraph as tg; {start}; {work}"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 

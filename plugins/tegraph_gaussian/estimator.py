@@ -55,7 +55,8 @@ class Gaussian(Estimator):
         return float(wilks.bias(_array_gain(source, target, given))[0])
 
     def local(self, source: np.ndarray, target: np.ndarray, given: np.ndarray) -> np.ndarray:
-        change = _surprise(target, given) - _surprise(target, np.hstack([given, source]))
+        reduced, full = (_residuals(target, known) for known in (given, np.hstack([given, source])))
+        change = _surprise(reduced) - _surprise(full)
         return self.cmi(source, target, given) + change - change.mean()
 
     def null(
@@ -106,11 +107,10 @@ class PreparedGaussian(Prepared):
         return Residuals(self.moments).misfits(queries, level)
 
     def local(self, source: Terms, target: Terms, given: Terms) -> np.ndarray:
-        # An unbounded estimate stops at a floor that depends on how its columns were scaled.
-        rows = self.embedding.complete_rows(source, target, given)
-        x, y, z = (self.embedding.sample(terms, rows) for terms in (source, target, given))
-        local = self.estimator.local(x, y, np.hstack([z, self.embedding.nuisance.columns[rows]]))
-        return local - local.mean() + Model(self.moments, target, given).gain([source]).nats[0]
+        reduced = Model(self.moments, target, given, beside=source)
+        full = Model(self.moments, target, [*given, *source])
+        change = _surprise(reduced.errors(full.rows).T) - _surprise(full.errors(full.rows).T)
+        return change - change.mean() + Model(self.moments, target, given).gain([source]).nats[0]
 
     def fewest_samples(self, *roles: Terms) -> int:
         return len(self.moments.fixed) + 1 + sum(len(self.moments.positions(r)) for r in roles)
@@ -172,9 +172,12 @@ def _array_gain(source: np.ndarray, target: np.ndarray, given: np.ndarray) -> Ga
     return Regression(Gram(gram), y, z, len(values)).adding(x[None])
 
 
-def _surprise(target: np.ndarray, predictors: np.ndarray) -> np.ndarray:
-    """Each sample's negative log-density under the regression, but for a constant."""
+def _residuals(target: np.ndarray, predictors: np.ndarray) -> np.ndarray:
     target, predictors = standardised(target), standardised(predictors)
-    residuals = target - predictors @ np.linalg.lstsq(predictors, target, rcond=FLOOR**0.5)[0]
+    return target - predictors @ np.linalg.lstsq(predictors, target, rcond=FLOOR**0.5)[0]
+
+
+def _surprise(residuals: np.ndarray) -> np.ndarray:
+    """Each sample's negative log-density under its regression, but for a constant."""
     variances, axes = np.linalg.eigh(residuals.T @ residuals / len(residuals))
     return ((residuals @ axes) ** 2 / np.maximum(variances, FLOOR)).sum(axis=1) / 2

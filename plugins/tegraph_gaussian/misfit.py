@@ -79,17 +79,14 @@ class Residuals:
 
     def _errors(self, models: list[Model]) -> np.ndarray:
         """Standardised residuals, a column for each target column; 0 in incomplete rows."""
-        moments, rows = self.moments, self.embedding.rows
+        rows = self.embedding.rows
         errors = np.zeros((sum(len(model.target) for model in models), len(rows)), np.float32)
-        first, last, columns = 0, np.empty(0), np.empty(0)
+        first = 0
         for model in models:
             fit, own = model.regression, slice(first, first := first + len(model.target))
             variances = fit.residual.diagonal() * len(rows) / max(len(model.rows), 1)
             scale = np.where(variances > FLOOR, np.maximum(variances, FLOOR) ** -0.5, 0)
-            if not np.array_equal(model.given, last):
-                last, columns = model.given, moments.columns(model.given, rows)
-            forecast = fit.fitted.T @ fit.conditioning.whitener @ columns
-            errors[own] = (moments.columns(model.target, rows) - forecast) * scale[:, None]
+            errors[own] = model.errors(rows) * scale[:, None]
             if not model.whole:
                 errors[own] *= np.isin(rows, model.rows)
         return errors.T

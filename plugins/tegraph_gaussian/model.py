@@ -5,18 +5,23 @@ from functools import cached_property
 
 import numpy as np
 
-from tegraph.contracts import Terms
+from tegraph.contracts import NO_TERMS, Terms
 from tegraph_gaussian.gram import Gram
 from tegraph_gaussian.moments import Moments
 from tegraph_gaussian.regression import Gain, Regression
 
 
 class Model:
-    """Answers for sources inside or outside `given`, each on its own complete rows."""
+    """Answers for sources inside or outside `given`, each on its own complete rows.
 
-    def __init__(self, moments: Moments, target: Terms, given: Terms) -> None:
+    It leaves out the rows that the terms `beside` lack.
+    """
+
+    def __init__(
+        self, moments: Moments, target: Terms, given: Terms, beside: Terms = NO_TERMS
+    ) -> None:
         self.moments = moments
-        self.rows = moments.embedding.complete_rows(target, given)
+        self.rows = moments.embedding.complete_rows(target, given, beside)
         self.whole = len(self.rows) == len(moments.embedding.rows)
         self.target = moments.positions(target)
         self.given = np.concatenate([moments.fixed, np.sort(moments.positions(given))])
@@ -33,6 +38,11 @@ class Model:
         gram = Gram(complete_gram(self.moments, np.concatenate([given, target]), self.rows))
         given, target = np.split(np.arange(len(gram)), [len(given)])
         return Regression(gram, target, given, len(self.rows))
+
+    def errors(self, rows: np.ndarray) -> np.ndarray:
+        """The target less its forecast, shape (column, row)."""
+        slopes = self.regression.fitted.T @ self.regression.conditioning.whitener
+        return self.moments.columns(self.target, rows) - self.moments.sums(slopes, self.given, rows)
 
     def places(self, positions: np.ndarray) -> np.ndarray:
         """Where positions of the Gram matrix are in `given`, or -1."""

@@ -94,6 +94,19 @@ class Moments:
             into[:] = at_lag(column, rows, lag)
         return found
 
+    def sums(self, weights: np.ndarray, positions: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """``weights @ columns(positions, rows)``, with no copy where those are most columns."""
+        if len(positions) < max(_MANY_COLUMNS, self.width / 2):
+            return weights @ self.columns(positions, rows)
+        spread = np.zeros((len(weights), len(self._lags), self.width))
+        spread.reshape(len(weights), -1)[:, positions] = weights
+        found = np.zeros((len(rows), len(weights)))
+        for at, lag in enumerate(self._lags):
+            used = np.flatnonzero(spread[:, at].any(axis=0))
+            part = used if len(used) < self.width / 8 else slice(None)
+            found += at_lag((spread[:, at, part] @ self._by_column[part]).T, rows, lag)
+        return found.T
+
     @cached_property
     def _by_column(self) -> np.ndarray:
         return transposed(self.values)

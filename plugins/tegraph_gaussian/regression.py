@@ -62,8 +62,8 @@ class Regression:
 
     def removing(self, places: np.ndarray) -> Gain:
         """The gain from each row of `places`, which lists positions within `given`."""
-        columns = self.conditioning.whitener.T[places]
-        precision = columns @ columns.swapaxes(1, 2)
+        columns = self.conditioning.whitener.take(places.T, axis=1)
+        precision = np.einsum("kib,kjb->bij", columns, columns, optimize=places.shape[1] > 8)
         slopes = (self.conditioning.whitener.T @ self.fitted)[places]
         explained, rank = _quadratic_form(precision, slopes, 0, 1 / FLOOR)
         full = self.residual[None]

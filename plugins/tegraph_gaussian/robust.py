@@ -19,10 +19,9 @@ class Inflation:
 
     def __init__(self, model: Model) -> None:
         self._model, moments, fit = model, model.moments, model.regression
-        self._given = moments.columns(model.given, model.rows)
         self._whitener = fit.conditioning.whitener / len(moments.embedding.rows) ** 0.5
         target = moments.columns(model.target, model.rows)
-        self._errors = target - (fit.fitted.T @ fit.conditioning.whitener) @ self._given
+        self._errors = model.errors(model.rows)
         self._target, self._size = target, fft.next_fast_len(len(model.rows), real=True)
 
     def pvalue(self, source: Terms) -> float:
@@ -34,14 +33,15 @@ class Inflation:
         spread = (
             1 / precision if len(places) == 1 else np.linalg.pinv(precision, 1e-15, hermitian=True)
         )
-        left = _orthonormal(spread @ inverse @ self._given)
+        left = _orthonormal(model.moments.sums(spread @ inverse, model.given, model.rows))
         errors = _orthonormal(self._errors + (self._target @ left.T) @ left)
         dof = model.regression.dof + len(left)
         pvalue = self._inflated(left, errors, dof)
         if (swift := model.moments.embedding.swift(source, model.rows)) is not None:
             swift = standardised(swift).T
-            slopes = swift @ self._given.T @ self._whitener.T @ self._whitener
-            swift += (swift @ left.T) @ left - slopes @ self._given
+            given = model.moments.columns(model.given, model.rows)
+            slopes = swift @ given.T @ self._whitener.T @ self._whitener
+            swift += (swift @ left.T) @ left - slopes @ given
             pvalue = max(pvalue, self._inflated(_orthonormal(swift), errors, dof))
         return pvalue
 

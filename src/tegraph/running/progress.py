@@ -1,5 +1,6 @@
 """Telling the user how far a long step has come."""
 
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -8,6 +9,7 @@ from typing import TypeAlias
 Progress: TypeAlias = bool | Callable[[int, int], object] | None
 
 _SECONDS_BEFORE_PROGRESS = 2
+_SECONDS_BETWEEN_LOGGED_BARS = 10
 
 
 @contextmanager
@@ -25,7 +27,8 @@ def reporting(progress: Progress, label: str, unit: str) -> Iterator[Callable[[i
         elif progress or (progress is None and done < total and time.monotonic() >= show_at):
             from tqdm import tqdm
 
-            bar = tqdm(desc=label, total=total, initial=done, unit=unit)
+            pause = 0.1 if sys.stderr.isatty() else _SECONDS_BETWEEN_LOGGED_BARS
+            bar = tqdm(desc=label, total=total, initial=done, unit=unit, mininterval=pause)
 
     try:
         yield report
