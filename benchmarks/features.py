@@ -131,7 +131,10 @@ def main():
         found = measured("features", [case | {"size": size} for size in (small, large)], measure)
         cells = [title]
         for row in found.itertuples():
-            seconds = ("–" if pd.isna(s) else f"{s:.2g}" for s in (row.first, row.warm, row.shell))
+            seconds = (
+                "–" if pd.isna(s) else f"{float(f'{s:.2g}'):g}"
+                for s in (row.first, row.warm, row.shell)
+            )
             cells += ["{} × {:,}".format(*row.size), *seconds, f"{row.memory:,.0f}"]
         print(f"| {' | '.join(cells)} |", flush=True)
 

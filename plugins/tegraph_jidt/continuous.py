@@ -69,6 +69,8 @@ class JidtGaussian(_Continuous):
         JIDT's ``infodynamics.jar``. By default, that of the installed IDTxl.
     """
 
+    exact_null = True
+
     def _setup(self) -> tuple[str, dict[str, object]]:
         return "gaussian.ConditionalMutualInfoCalculatorMultiVariateGaussian", {}
 
@@ -97,7 +99,9 @@ class JidtGaussian(_Continuous):
         count: int,
         rng: np.random.Generator,
     ) -> np.ndarray:
-        return rng.chisquare(source.shape[1] * target.shape[1], count) / (2 * len(source))
+        # Bartlett's factor, without which short data would pass too often.
+        size = len(source) - given.shape[1] - (source.shape[1] + target.shape[1] + 3) / 2
+        return rng.chisquare(source.shape[1] * target.shape[1], count) / (2 * max(size, 1))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -35,6 +35,8 @@ class Estimator(Component, ABC):
 
     #: Whether it sees beyond its terms where lags were left open, so that none need be chosen.
     looks_back = False
+    #: Whether `null` is what shuffling the source would give, so that tests may draw from it.
+    exact_null = False
 
     @abstractmethod
     def cmi(self, source: np.ndarray, target: np.ndarray, given: np.ndarray) -> float:

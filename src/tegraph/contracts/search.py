@@ -1,6 +1,7 @@
 """The search contract: what a pruner asks of an estimator about one target."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,8 +14,6 @@ from tegraph.contracts.surrogates import Surrogates
 if TYPE_CHECKING:
     from tegraph.contracts.estimator import Prepared
 
-# With more, the surrogates of one term cost less and Sidak's correction stands in for the rest.
-_MOST_RIVALS = 12
 _CLOSE = 10  # steps
 
 
@@ -38,6 +37,7 @@ class Search:
         self.rng = rng
         #: Where a pruner notes the p-values of terms that failed, to explain an empty graph.
         self.misses: dict[int, float] = {}
+        self._tested: dict[tuple, float] = {}
 
     def add(self, term: int) -> None:
         self.given.append(term)
@@ -55,34 +55,44 @@ class Search:
     def test(self, terms: Terms, level: Level, family: np.ndarray = NO_TERMS) -> float:
         """The p-value of `terms` together.
 
-        With a `family`, `terms` is one of its members, and has to beat the best of them all
-        under the null: the maximum statistic.
+        With a `family`, `terms` is one of its members, and the p-value allows for the best of them
+        all. Šidák's correction does that here, since every rival would need its own surrogates.
         """
-        given = self.others(terms)
-        rivals: list[Terms] = [[term] for term in self.open_members(family, given)]
-        rivals = rivals if 0 < len(rivals) <= _MOST_RIVALS else [terms]
-        n_tests = max(len(family) / len(rivals), 1)
-        embedding, pvalue = self.embedding, 0.0
-        rows = embedding.complete_rows(self.target, given)
+        key = tuple(terms), frozenset(self.others(terms)), level, len(family)
+        if key not in self._tested:
+            n_tests = max(len(family), 1)
+            self._tested[key] = sidak(self._by_surrogates(terms, level.shared(n_tests)), n_tests)
+        return self._tested[key]
+
+    def _by_surrogates(self, terms: Terms, level: Level) -> float:
+        embedding, prepared, given = self.embedding, self.prepared, self.others(terms)
+        rows, pvalue = embedding.complete_rows(self.target, given), 0.0
         _, target, conditions = embedding.arrays(NO_TERMS, self.target, given, rows)
+        fewest = prepared.fewest_samples(self.target, given)
 
         def evidence(source: np.ndarray) -> float:
             known = ~np.isnan(source).any(axis=1)
-            if known.sum() < source.shape[1] + self.prepared.fewest_samples(self.target, given):
+            if (count := np.count_nonzero(known)) < source.shape[1] + fewest:
                 return -np.inf
             arrays = source[known], target[known], conditions[known]
-            return (
-                self.prepared.cmi(*arrays) - self.prepared.estimator.bias(*arrays)
-            ) * known.sum()
+            return (prepared.cmi(*arrays) - prepared.estimator.bias(*arrays)) * count
 
-        observed = evidence(embedding.sample(terms, rows))
-        for surrogates in self._nulls(terms, rivals, rows):
+        def by_surrogate(surrogate: Callable[[], np.ndarray], count: int) -> np.ndarray:
+            return np.array([evidence(surrogate()) for _ in range(count)])
 
-            def draw(count: int, surrogates: Callable = surrogates) -> np.ndarray:
-                return np.array([max(map(evidence, surrogates())) for _ in range(count)])
+        def by_theory(count: int) -> np.ndarray:
+            arrays, estimator = (source, target, conditions), prepared.estimator
+            return (estimator.null(*arrays, count, self.rng) - estimator.bias(*arrays)) * len(rows)
 
-            found = sequential_pvalue(observed, draw, level.shared(n_tests))
-            if (pvalue := max(pvalue, sidak(found, n_tests))) > level.alpha:
+        observed = evidence(source := embedding.sample(terms, rows))
+        if observed == -np.inf:
+            return 1.0
+        draws: list[Callable] = [partial(by_surrogate, one) for one in self._nulls(terms, rows)]
+        own_scheme = embedding.surrogates.make or embedding.surrogates.blocks is not None
+        if prepared.estimator.exact_null and not (own_scheme or np.isnan(source).any()):
+            draws[0] = by_theory
+        for draw in draws:
+            if (pvalue := max(pvalue, sequential_pvalue(observed, draw, level))) > level.alpha:
                 break
         return pvalue
 
@@ -90,26 +100,23 @@ class Search:
         """`test`, or something cheaper that may pass too much, for a step that is not the last."""
         return self.test(terms, level, family)
 
-    def _nulls(
-        self, terms: Terms, rivals: list[Terms], rows: np.ndarray
-    ) -> Iterator[Callable[[], Iterable[np.ndarray]]]:
-        """For each null that has to be beaten, a maker of one surrogate for all `rivals`."""
+    def _nulls(self, terms: Terms, rows: np.ndarray) -> Iterator[Callable[[], np.ndarray]]:
+        """For each null that has to be beaten, a maker of one surrogate."""
         embedding, rng = self.embedding, self.rng
         if embedding.surrogates.make:
-            yield lambda: (embedding.own_surrogate(rival, rows, rng) for rival in rivals)
+            yield lambda: embedding.own_surrogate(terms, rows, rng)
             return
         schemes = [embedding.surrogates.within(embedding.strata(self.target))]
         drifting = embedding.nuisance.drifting[embedding.variable(np.r_[self.target, terms])]
         if drifting.any() or embedding.nuisance.names:
             # Shuffles that stay close in time keep whatever is slow, and the strata missed.
             schemes.append(embedding.surrogates.within(np.arange(len(embedding.series)) // _CLOSE))
+
+        def shuffled(scheme: Surrogates) -> np.ndarray:
+            return embedding.sample(terms, scheme.shuffle(rows, rng))
+
         for scheme in schemes:
-
-            def shuffled(scheme: Surrogates = scheme) -> Iterator[np.ndarray]:
-                moved = scheme.shuffle(rows, rng)
-                return (embedding.sample(rival, moved) for rival in rivals)
-
-            yield shuffled
+            yield partial(shuffled, scheme)
 
     def others(self, terms: Terms) -> list[int]:
         """`given` without `terms`."""
