@@ -73,7 +73,7 @@ def discover(files: reading.Files, top: Top = None, **typed: Any) -> None:
     shared = opt.for_analysis(typed, series.names, opt.SHARED)
     search = opt.for_analysis(typed, series.names, opt.DISCOVERY)
     graph = tg.discover(series, **shared, **search)
-    output.describe(series, graph.settings, graph.notes, graph)
+    out.describe(series, graph.settings, graph.notes, graph)
     table = None
     if out.for_people() and len(graph.edges):
         table = tg.key_drivers(series, graph=graph, **shared, **_running(search))

@@ -77,12 +77,10 @@ def describe(
     series: TimeSeries,
     settings: dict[str, Any],
     notes: Iterable[str],
-    graph: CausalGraph | None = None,
+    graph: CausalGraph | None,
 ) -> None:
-    """Say what was done. The series' own notes have been shown as warnings."""
     for note in notes:
-        if note not in series.notes:
-            say(note)
+        say(note)
     lags = ",".join(map(str, settings["lags"]))
     links = "" if graph is None else f" Links: {len(graph.edges)}."
     say(

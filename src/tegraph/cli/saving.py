@@ -54,6 +54,17 @@ class Destinations:
         output.say(message)
         self._remarks.append(message)
 
+    def describe(
+        self,
+        series: TimeSeries,
+        settings: dict[str, Any],
+        notes: Sequence[str],
+        graph: CausalGraph | None,
+    ) -> None:
+        """Say what was done, but for what a warning has said already."""
+        said = {*series.notes, *self._remarks}
+        output.describe(series, settings, [note for note in notes if note not in said], graph)
+
     def for_people(self) -> bool:
         """Whether a picture or a report is asked for."""
         return any(path.suffix.lower() in _FOR_PEOPLE for path in self._paths)
@@ -97,7 +108,7 @@ class Destinations:
         writers[".json"] = write_json
         if graph is not None:
             writers[".graphml"] = partial(graph.write_graphml, nodes=table if index else None)
-        output.describe(series, table.attrs["settings"], table.attrs["notes"], graph)
+        self.describe(series, table.attrs["settings"], table.attrs["notes"], graph)
         self.write(series, writers, view, graph)
         output.show(table, index=index, top=top)
 
