@@ -47,6 +47,7 @@ class Gaussian(Estimator):
     """
 
     workers = "threads"
+    forkable = True
 
     def cmi(self, source: np.ndarray, target: np.ndarray, given: np.ndarray) -> float:
         return float(_array_gain(source, target, given).nats[0])
@@ -101,6 +102,8 @@ class PreparedGaussian(Prepared):
         return answers
 
     def search(self, target: Terms, given: Terms, rng: np.random.Generator) -> Search:
+        if self.embedding.nuisance.wary:
+            self.moments.by_column()  # now, so that forked workers share one copy
         return GaussianSearch(self, target, given, rng)
 
     def misfits(self, queries: Sequence[Query], level: float) -> list[Misfit | None]:

@@ -1,7 +1,6 @@
 """One Gram matrix of all lagged terms, which every estimate on a data set reads from."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 
 import numpy as np
 
@@ -41,6 +40,7 @@ class Moments:
         firsts = np.array([columns[0] for columns in self._columns])
         self._first_positions = (self._starts[:, None] + firsts).ravel()
         self._scalar = all(len(columns) == 1 for columns in self._columns)
+        self._by_column: np.ndarray | None = None
         self._common: tuple[bytes, Conditioning] | None = None
 
     def conditioning(self, positions: np.ndarray) -> Conditioning:
@@ -90,8 +90,8 @@ class Moments:
         """The values at `positions` in `rows`, shape (position, row)."""
         found = np.empty((len(positions), len(rows)))
         for into, position in zip(found, positions.tolist(), strict=True):
-            column, lag = self._by_column[position % self.width], self._lags[position // self.width]
-            into[:] = at_lag(column, rows, lag)
+            at, column = divmod(position, self.width)
+            into[:] = at_lag(self.by_column()[column], rows, self._lags[at])
         return found
 
     def sums(self, weights: np.ndarray, positions: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -104,12 +104,14 @@ class Moments:
         for at, lag in enumerate(self._lags):
             used = np.flatnonzero(spread[:, at].any(axis=0))
             part = used if len(used) < self.width / 8 else slice(None)
-            found += at_lag((spread[:, at, part] @ self._by_column[part]).T, rows, lag)
+            found += at_lag((spread[:, at, part] @ self.by_column()[part]).T, rows, lag)
         return found.T
 
-    @cached_property
-    def _by_column(self) -> np.ndarray:
-        return transposed(self.values)
+    def by_column(self) -> np.ndarray:
+        """`values`, shape (column, row)."""
+        if self._by_column is None:
+            self._by_column = transposed(self.values)
+        return self._by_column
 
     def offsets(self, positions: np.ndarray) -> np.ndarray:
         """What to add to ``row * width`` to find each position in the flattened `values`."""

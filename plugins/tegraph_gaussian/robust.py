@@ -51,7 +51,7 @@ class Inflation:
             return 1.0
         cross = source @ errors.T
         shares = (cross[0] if n_pairs == 1 else np.linalg.svd(cross, compute_uv=False)) ** 2
-        both = np.concatenate([source, errors], dtype=np.float32)
+        both = np.concatenate([source, errors])
 
         def meeting(powers: np.ndarray) -> float:
             return float(powers[: len(source)].sum(axis=0) @ powers[len(source) :].sum(axis=0))

@@ -21,7 +21,11 @@ def bias(gain: Gain) -> np.ndarray:
 
 
 def scores(gain: Gain) -> np.ndarray:
-    """Normal scores (Bartlett, then Wilson and Hilferty), so that any two sources compare."""
+    """Normal scores (Bartlett, then Wilson and Hilferty), unless all have the same null."""
+    sizes = gain.source_rank, gain.target_rank, gain.dof
+    if len(gain.dof) and all((size == size[0]).all() for size in sizes):
+        testable = gain.source_rank[0] > 0 and enough(gain)[0]
+        return gain.nats if testable else np.full(len(gain.nats), -np.inf)
     chi_dof = np.maximum(gain.source_rank * gain.target_rank, 1)
     chi_square = (2 * gain.dof - gain.source_rank - gain.target_rank - 1) * gain.nats
     variance = 2 / 9 / chi_dof

@@ -155,7 +155,9 @@ def _autoregressions(
             forward, backward = forward * usable[:, None], backward * usable[:, None]
         energy = products(forward, forward) + products(backward, backward) + 1e-6 * len(values)
         reflection = 2 * products(forward, backward) / energy
-        forward, backward = forward - reflection * backward, backward - reflection * forward
+        change = np.multiply(reflection, backward, out=squares[order:])
+        backward -= reflection * forward
+        forward -= change
         strengths[order - 1] = (
             -weight * usable.sum() * np.log1p(-np.minimum(reflection**2, 0.99999))
         )
@@ -163,5 +165,7 @@ def _autoregressions(
         total += strengths[order - 1] - 4 if order > 1 else 0
         better = total - entry * (order > 1) > best
         best[better], orders[better] = total[better] - entry * (order > 1), order
-        errors[:order, better], errors[order:, better] = 0, forward[:, better]
+        if better.any():
+            errors[:order, better] = 0
+            np.copyto(errors[order:], forward, where=better)
     return strengths, orders, errors

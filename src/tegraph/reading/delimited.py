@@ -90,6 +90,8 @@ def _sample(data: memoryview, skipped: int) -> list[str]:
 
 
 def _unwrapped(text: str) -> str:
+    if '"' not in text:
+        return text
     return _QUOTED.sub(lambda cell: cell[0].replace("\n", _INNER_BREAK), text)
 
 

@@ -28,11 +28,12 @@ Outcomes = Generator[tuple[int, Outcome], None, None]
 
 
 class Job(NamedTuple):
-    """`sharing` is the strictest `Component.workers` of all that `work` calls."""
+    """`sharing` and `forkable` are the strictest of all the components that `work` calls."""
 
     prepared: Prepared
     work: Callable[[], Any]
     sharing: str
+    forkable: bool = False
 
     def __call__(self) -> Outcome:
         with collected_warnings() as messages:

@@ -37,7 +37,10 @@ def run_tasks(
     for batch in _batches(tasks):
         prepared, key = batch[0].prepared, f"{step} {' '.join(str(t.target) for t in batch)}"
         sharing = strictest(pruner.workers, prepared.estimator.workers)
-        jobs[key] = Job(prepared, partial(_select, select, batch, pruner, follow_up), sharing)
+        own_code = prepared.embedding.surrogates.make is not None
+        forkable = pruner.forkable and prepared.estimator.forkable and not own_code
+        work = partial(_select, select, batch, pruner, follow_up)
+        jobs[key] = Job(prepared, work, sharing, forkable)
         if checkpoint and (kept := checkpoint.get(key)):
             outcomes[key] = kept
 

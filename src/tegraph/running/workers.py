@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from tegraph.running.shipping import Shipment
 
 _SECONDS_THAT_REPAY_PROCESSES = 5
+_SECONDS_THAT_REPAY_FORKS, _SECONDS_THAT_SHOW_A_PACE = 0.4, 0.03
 
 
 class Workers(ExitStack):
@@ -56,6 +57,9 @@ class Workers(ExitStack):
             yield from self._on_executor(jobs)
         elif sharing == "serial":
             yield from _in_turn(jobs)
+        elif quick and all(job.forkable for job in jobs):
+            with one_blas_thread(), own_cores(1):
+                yield from self._here_or_on_forks(jobs)
         elif (quick and self.n_jobs is None) or (n_workers := self._count(len(jobs))) == 1:
             with one_blas_thread(), own_cores(self.n_jobs):
                 yield from _in_turn(jobs)
@@ -64,6 +68,21 @@ class Workers(ExitStack):
                 yield from on_threads(jobs, pool)
         else:
             yield from self._on_processes(jobs, n_workers)
+
+    def _here_or_on_forks(self, jobs: Sequence[Job]) -> Outcomes:
+        start = time.monotonic()
+        for at, job in enumerate(jobs):
+            spent, left = time.monotonic() - start, range(at, len(jobs))
+            known = at > 1 and spent >= _SECONDS_THAT_SHOW_A_PACE
+            if known and spent / at * len(left) >= _SECONDS_THAT_REPAY_FORKS:
+                from tegraph.running import forks
+
+                if (n_workers := min(self._count(len(left)), forks.most_forks())) > 1:
+                    yield from forks.on_forks(jobs, left, n_workers)
+                else:
+                    yield from _in_turn(jobs, at)
+                return
+            yield at, job()
 
     def _count(self, n_waiting: int) -> int:
         import joblib
