@@ -7,7 +7,7 @@ from support import BUNDLED, TEXTBOOK, OneMethod, chain, delayed, ignore_warning
 from test_significance import within_three_errors
 
 import tegraph as tg
-from tegraph.simulate.system import autoregressive
+from tegraph.contracts import fading_sums
 
 QUICK = {"n_jobs": 1, "progress": False}
 FORMS = {"real": {}, "symbols": {"n_symbols": 3}, "counts": {"counts": True}}
@@ -89,9 +89,9 @@ def test_a_link_from_a_random_walk_is_kept():
 def sequenced(seed, coupling=0.0):
     """Taxa 0 and 1 are common, and read at a depth that drifts."""
     rng = np.random.default_rng(seed)
-    logs = autoregressive(0.6 * rng.normal(size=(400, 24)), 0.4)
+    logs = fading_sums(0.6 * rng.normal(size=(400, 24)), 0.4)
     logs[:, 1] += coupling * delayed(logs[:, 0])
-    depth = np.exp(autoregressive(0.2 * rng.normal(size=(400, 1)), 0.97))
+    depth = np.exp(fading_sums(0.2 * rng.normal(size=(400, 1)), 0.97))
     return rng.poisson(20 * np.exp(logs + np.r_[1, 1, rng.normal(size=22)]) * depth)
 
 

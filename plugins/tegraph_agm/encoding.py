@@ -1,10 +1,11 @@
 """A series as the blocks of numbers that models read, each made once."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from tegraph.contracts import Embedding, InputError
+from tegraph.contracts import Embedding, InputError, fading_sums
 from tegraph_agm import choices
 from tegraph_agm.choices import standardised
 from tegraph_agm.observations import BUILT_IN, Observation
@@ -173,10 +174,5 @@ class Encoder:
         return parts + [self._running_mean(block, span, lag) for span in spans]
 
     def _running_mean(self, block: np.ndarray, span: float, lag: int) -> np.ndarray:
-        sums, reach = block.copy(), 1
-        # Each pass doubles how far back the sums reach, up to the start of the trial.
-        while reach < min(10 * span, len(self.series)):
-            kept = np.float32(np.exp(-reach / span)) * (self.series.age[reach:] >= reach)
-            sums[:, reach:] += kept * sums[:, :-reach]
-            reach *= 2
+        sums = fading_sums(block.T, math.exp(-1 / span), 10 * span, self.series.age).T
         return self._delayed(standardised(sums, _LEAST_SPREAD * (span / 2) ** 0.5), lag)

@@ -6,12 +6,13 @@ from functools import cached_property
 import numpy as np
 from scipy.special import ndtri
 
-from tegraph.contracts import Misfit, Query, at_lag, listing
+from tegraph.contracts import Misfit, Query, at_lag, listing, products, unit_columns
 from tegraph_gaussian.conditioning import FLOOR
 from tegraph_gaussian.model import Model
 from tegraph_gaussian.moments import Moments
 
 _DEGREE = 4
+_ONLY_ROUNDING = 1e-6
 _CELLS_AT_ONCE = 2**23
 # Products of two terms are tried on as many rows as this allows, if those are enough to tell.
 _PRODUCT_CELLS, _FEWEST_PRODUCT_ROWS = 2e7, 500
@@ -37,18 +38,21 @@ class Residuals:
 
     def _misfits(self, queries: Sequence[Query], level: float) -> list[Misfit | None]:
         models = [Model(self.moments, query.target, query.given) for query in queries]
-        errors = _unit(_squashed(self._errors(models)))
+        errors = unit_columns(_squashed(self._errors(models)), _ONLY_ROUNDING)
         spreads = np.abs(errors)
         known = np.sign(spreads)
-        spreads -= known * _mean_products(spreads, known) / (_mean_products(known, known) + 1e-9)
+        spreads -= known * products(spreads, known) / (products(known, known) + 1e-9)
         own_past = np.concatenate([model.target for model in models])
         tilted = errors * self._lagged(self._shapes[0], 1)[:, own_past]
         root = np.float32(len(errors) ** -0.5)
         scores = {
             "a link that bends, from": self._scores(errors * root, range(1, _DEGREE)),
-            "a spread that changes with": self._scores(_unit(spreads) * root, range(2)),
+            "a spread that changes with": self._scores(
+                unit_columns(spreads, _ONLY_ROUNDING) * root, range(2)
+            ),
             "a link whose slope changes, from": self._scores(
-                _unit(tilted) * (root / _MOST_PRODUCT_VARIANCE**0.5), range(1)
+                unit_columns(tilted, _ONLY_ROUNDING) * (root / _MOST_PRODUCT_VARIANCE**0.5),
+                range(1),
             ),
         }
         ends = np.cumsum([0, *(len(model.target) for model in models)])
@@ -128,8 +132,8 @@ class Residuals:
         for _ in range(_DEGREE):
             raised = base * shapes[-1]
             for lower in shapes[-2:]:
-                raised -= lower * _mean_products(raised, lower)
-            shapes.append(_unit(raised))
+                raised -= lower * (products(raised, lower) / len(lower))
+            shapes.append(unit_columns(raised, _ONLY_ROUNDING))
         return shapes[1:]
 
     def _lagged(self, values: np.ndarray, lag: int) -> np.ndarray:
@@ -139,13 +143,3 @@ class Residuals:
 def _squashed(values: np.ndarray) -> np.ndarray:
     """Spreads a standard normal column about evenly from -1 to 1."""
     return np.tanh(np.float32(0.8) * values)
-
-
-def _unit(values: np.ndarray) -> np.ndarray:
-    """Columns with a mean square of 1, or all 0 where only rounding is left."""
-    squares = _mean_products(values, values)
-    return values / np.sqrt(np.where(squares > 1e-6, squares, np.inf))
-
-
-def _mean_products(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    return np.einsum("ij,ij->j", first, second) / len(first)

@@ -1,7 +1,6 @@
 """The KSG estimator, and its prepared stage."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,12 +8,10 @@ import numpy as np
 
 from tegraph.contracts import (
     Embedding,
-    Estimates,
     Estimator,
     InputError,
     Prepared,
     PreparedNeighbours,
-    Query,
     Search,
     Terms,
     check_whole,
@@ -93,20 +90,10 @@ class PreparedKSG(PreparedNeighbours):
         self.times = np.arange(len(series)) + len(series) * np.cumsum(series.age == 0)
         self.widths = np.array([len(columns) for columns in embedding.numeric[1]])
 
-    def estimate(self, queries: Sequence[Query]) -> list[Estimates]:
-        answers, done = [], 0
-        total = sum(len(query.sources) for query in queries)
-        for query in queries:
-            raw, n_samples, enough = np.zeros((3, len(query.sources)))
-            for at, roles in enumerate(query):
-                n_samples[at] = len(self.embedding.complete_rows(*roles))
-                enough[at] = n_samples[at] >= self.fewest_samples(*roles)
-                raw[at] = self.local(*roles).mean() if enough[at] else 0
-                done += 1
-                if self.progress:
-                    self.progress(done, total)
-            answers.append(Estimates(raw, raw, n_samples.astype(int), enough > 0))
-        return answers
+    def estimate_one(
+        self, source: Terms, target: Terms, given: Terms, rows: np.ndarray
+    ) -> tuple[float, float]:
+        return float(self.local(source, target, given).mean()), 0
 
     def search(self, target: Terms, given: Terms, rng: np.random.Generator) -> Search:
         return KSGSearch(self, target, given, rng)

@@ -7,8 +7,8 @@ from numpy.polynomial.legendre import legvander
 from scipy import fft
 from scipy.special import fdtri, gammainccinv
 
-from tegraph.adjusting.survey import FALSE_ALARMS, Survey, products
-from tegraph.contracts import inverse_lower
+from tegraph.adjusting.survey import FALSE_ALARMS, Survey
+from tegraph.contracts import inverse_lower, products
 
 _FEWEST_ROWS = 40
 _MOST_TRIALS = 8

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.special import ndtri
 
-from tegraph.adjusting.survey import FALSE_ALARMS, Survey, products, unit
-from tegraph.contracts import TimeSeries, running_mean, standardised
+from tegraph.adjusting.survey import FALSE_ALARMS, Survey
+from tegraph.contracts import TimeSeries, products, running_mean, standardised, unit_columns
 
 _BLOCK = 8
 _FEWEST_BLOCKS, _LEAST_SHARE = 8, 0.1
@@ -24,13 +24,13 @@ def volatility(survey: Survey) -> np.ndarray | None:
     n_blocks = len(survey.rows) // _BLOCK
     if n_blocks < _FEWEST_BLOCKS or len(set(survey.variables.tolist())) < 2:
         return None
-    surprises = unit(survey.surprises())
+    surprises = unit_columns(survey.surprises())
     sizes = (
         survey.spreads(surprises)
         * survey.spreads(survey.left).any(axis=0)
         * (survey.age > 0)[:, None]
     )
-    blocks = unit(sizes[: n_blocks * _BLOCK].reshape(n_blocks, _BLOCK, -1).sum(axis=1))
+    blocks = unit_columns(sizes[: n_blocks * _BLOCK].reshape(n_blocks, _BLOCK, -1).sum(axis=1))
     totals, n_live = blocks.sum(axis=1), int(blocks.any(axis=0).sum())
     # Ordinary links tie the sizes of neighbouring blocks together, so one is skipped.
     later, earlier = blocks[4:], blocks[2:-2] + blocks[1:-3] + blocks[:-4]
@@ -85,7 +85,7 @@ def _is_driven(
             break
         known = np.column_stack([np.ones(len(depth)), *past])[rows]
         both = np.column_stack([depth[rows], logs[rows - lag]])
-        left = unit(both - known @ np.linalg.lstsq(known, both, rcond=None)[0])
+        left = unit_columns(both - known @ np.linalg.lstsq(known, both, rcond=None)[0])
         shares = (left[:, 0] @ left[:, 1:] / len(rows)) ** 2
         by_chance = ndtri(FALSE_ALARMS / 2 / _LAGS_OF_A_DRIVER / len(shares)) ** 2 / len(rows)
         if shares.max() > max(by_chance, 0.1):

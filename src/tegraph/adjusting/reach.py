@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 from scipy.special import ndtri
 
-from tegraph.adjusting.survey import Survey, products, unit
+from tegraph.adjusting.survey import Survey
+from tegraph.contracts import products, unit_columns
 
 FURTHEST = 64
 #: How often a table in which nothing acts beyond one step is given a longer reach.
@@ -75,7 +76,7 @@ class Reach:
         )
         values = np.hstack([survey.left[:_MOST_ROWS], spreads[:, live]])
         orders = np.r_[self._levels[1], spread_orders]
-        errors = unit(np.hstack([self._levels[2], spread_errors]))
+        errors = unit_columns(np.hstack([self._levels[2], spread_errors]))
         variables = np.r_[survey.variables, survey.variables[live]]
         wanted = np.flatnonzero(np.isin(variables, list(targets)))
         limit = -ndtri(_FALSE_REACH / 2 / self.horizon / max(len(wanted), 1) / len(variables))

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from tegraph.contracts import Embedding, standardised
+from tegraph.contracts import Embedding, products, standardised, unit_columns
 from tegraph.series.timeline import ages
 
 #: How often each search for a nuisance may raise a false alarm on a whole table.
@@ -77,7 +77,7 @@ class Survey:
         """How far each value lies from 0, beyond what the value itself says. Of unit variance."""
         sizes = self.centred(np.abs(values))
         sizes -= values * (products(sizes, values) / (products(values, values) + 1e-9))
-        return unit(sizes, least=0.03 * products(values, values) / len(values))
+        return unit_columns(sizes, least=0.03 * products(values, values) / len(values))
 
     def persistence(self) -> np.ndarray:
         """How much of its last value each column keeps."""
@@ -92,14 +92,3 @@ class Survey:
         surprises[1:] -= self.persistence() * self.left[:-1]
         surprises[self.age == 0] = 0
         return surprises
-
-
-def products(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """The inner product of each column with its match."""
-    return np.einsum("ij,ij->j", first, second)
-
-
-def unit(values: np.ndarray, least: float | np.ndarray = 0) -> np.ndarray:
-    """Columns with a mean square of 1, or all 0 where it is below `least`."""
-    squares = products(values, values) / len(values)
-    return values / np.sqrt(np.where(squares > least + 1e-9, squares, np.inf))

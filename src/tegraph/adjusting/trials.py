@@ -4,7 +4,8 @@ import numpy as np
 from scipy import fft
 from scipy.special import fdtri, ndtri
 
-from tegraph.adjusting.survey import FALSE_ALARMS, Survey, products
+from tegraph.adjusting.survey import FALSE_ALARMS, Survey
+from tegraph.contracts import products
 
 _MOST_COLUMNS = 200
 _ROWS_PER_COLUMN = 4

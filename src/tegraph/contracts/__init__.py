@@ -2,7 +2,15 @@
 
 from tegraph.contracts.algebra import inverse_lower
 from tegraph.contracts.binning import binning, binning_note
-from tegraph.contracts.columns import at_lag, midranks, running_mean, standardised
+from tegraph.contracts.columns import (
+    at_lag,
+    fading_sums,
+    midranks,
+    products,
+    running_mean,
+    standardised,
+    unit_columns,
+)
 from tegraph.contracts.compiling import kernel
 from tegraph.contracts.cores import spare_cores
 from tegraph.contracts.embedding import NO_TERMS, Embedding, Terms
@@ -50,16 +58,19 @@ __all__ = [
     "check_memory",
     "check_whole",
     "column_kinds",
+    "fading_sums",
     "free_memory",
     "inverse_lower",
     "kernel",
     "listing",
     "midranks",
+    "products",
     "running_mean",
     "sequential_pvalue",
     "sidak",
     "spare_cores",
     "standardised",
     "transposed",
+    "unit_columns",
     "warn",
 ]

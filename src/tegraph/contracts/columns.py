@@ -1,5 +1,7 @@
 """Transforms of columns that the engine and its estimators share."""
 
+import math
+
 import numpy as np
 
 
@@ -49,9 +51,35 @@ def running_mean(values: np.ndarray, span: float) -> np.ndarray:
     >>> running_mean(np.array([[2.0], [2], [8], [2]]), 1).round(1).ravel().tolist()
     [2.0, 2.0, 2.0, 6.0]
     """
-    sums, reach = np.column_stack([values, np.ones(len(values))]), 1
-    # Each pass doubles how far back the sums reach.
-    while reach < min(12 * span, len(values)):
-        sums[reach:] += np.exp(-reach / span) * sums[:-reach]
-        reach *= 2
+    sums = fading_sums(
+        np.column_stack([values, np.ones(len(values))]), math.exp(-1 / span), 12 * span
+    )
     return np.vstack([values[:1], sums[:-1, :-1] / sums[:-1, -1:]])
+
+
+def fading_sums(
+    values: np.ndarray, kept: float, furthest: float = math.inf, age: np.ndarray | None = None
+) -> np.ndarray:
+    """Each row plus `kept` times the sum before it, back to `furthest` rows or the row's `age`.
+
+    >>> fading_sums(np.ones((4, 1)), 0.5, age=np.array([0, 1, 2, 0])).ravel().tolist()
+    [1.0, 1.5, 1.75, 1.0]
+    """
+    sums, reach = values.copy(order="K"), 1
+    # Each pass doubles how far back the sums reach.
+    while reach < min(furthest, len(sums)) and kept**reach:
+        earlier = kept**reach * sums[:-reach]
+        sums[reach:] += earlier if age is None else earlier * (age[reach:, None] >= reach)
+        reach *= 2
+    return sums
+
+
+def products(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The inner product of each column with its match."""
+    return np.einsum("ij,ij->j", first, second)
+
+
+def unit_columns(values: np.ndarray, least: float | np.ndarray = 0) -> np.ndarray:
+    """Columns with a mean square of 1, or all 0 where it is below `least`."""
+    squares = products(values, values) / len(values)
+    return values / np.sqrt(np.where(squares > least + 1e-9, squares, np.inf))

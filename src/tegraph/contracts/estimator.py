@@ -108,7 +108,7 @@ class Prepared:
 
     def estimate(self, queries: Sequence[Query]) -> list[Estimates]:
         """Answer a batch of queries, which may span targets."""
-        answers = []
+        answers, done, total = [], 0, sum(len(query.sources) for query in queries)
         for query in queries:
             raw, bias, n_samples, enough = np.zeros((4, len(query.sources)))
             for index, roles in enumerate(query):
@@ -116,10 +116,18 @@ class Prepared:
                 n_samples[index] = len(rows)
                 enough[index] = len(rows) >= self.fewest_samples(*roles)
                 if enough[index]:
-                    arrays = self.embedding.arrays(*roles, rows)
-                    raw[index], bias[index] = self.cmi(*arrays), self.estimator.bias(*arrays)
+                    raw[index], bias[index] = self.estimate_one(*roles, rows)
+                if self.progress:
+                    self.progress(done := done + 1, total)
             answers.append(Estimates(raw, raw - bias, n_samples.astype(int), enough > 0))
         return answers
+
+    def estimate_one(
+        self, source: Terms, target: Terms, given: Terms, rows: np.ndarray
+    ) -> tuple[float, float]:
+        """The raw estimate on the complete `rows`, and its bias."""
+        arrays = self.embedding.arrays(source, target, given, rows)
+        return self.cmi(*arrays), self.estimator.bias(*arrays)
 
     def forget(self) -> None:
         """Free the answers that a `batched` estimator remembers: their targets are done."""

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.random import Generator
 
-from tegraph.contracts import standardised
+from tegraph.contracts import fading_sums, standardised
 from tegraph.errors import check_choice, check_whole
-from tegraph.simulate.system import BURN_IN, System, autoregressive, generator, make_system
+from tegraph.simulate.system import BURN_IN, System, generator, make_system
 from tegraph.simulate.taxa import independent_taxa
 
 _SEASON_STEPS = 24
@@ -58,7 +58,7 @@ def _white(rng: Generator, n_steps: int, n_variables: int) -> np.ndarray:
 
 
 def _red(rng: Generator, n_steps: int, n_variables: int) -> np.ndarray:
-    return autoregressive(_white(rng, BURN_IN + n_steps, n_variables), 0.5)[BURN_IN:]
+    return fading_sums(_white(rng, BURN_IN + n_steps, n_variables), 0.5)[BURN_IN:]
 
 
 def _smoothed(rng: Generator, n_steps: int, n_variables: int) -> np.ndarray:
@@ -66,7 +66,7 @@ def _smoothed(rng: Generator, n_steps: int, n_variables: int) -> np.ndarray:
 
 
 def _heavy_tails(rng: Generator, n_steps: int, n_variables: int) -> np.ndarray:
-    return autoregressive(rng.standard_t(3, (BURN_IN + n_steps, n_variables)), 0.5)[BURN_IN:]
+    return fading_sums(rng.standard_t(3, (BURN_IN + n_steps, n_variables)), 0.5)[BURN_IN:]
 
 
 def _random_walk(rng: Generator, n_steps: int, n_variables: int) -> np.ndarray:
@@ -83,7 +83,7 @@ def _shared_season(rng: Generator, n_steps: int, n_variables: int) -> np.ndarray
 
 
 def _shared_volatility(rng: Generator, n_steps: int, n_variables: int) -> np.ndarray:
-    log_scale = autoregressive(0.1 * _white(rng, BURN_IN + n_steps, 1), 0.99)[BURN_IN:]
+    log_scale = fading_sums(0.1 * _white(rng, BURN_IN + n_steps, 1), 0.99)[BURN_IN:]
     return _white(rng, n_steps, n_variables) * np.exp(log_scale)
 
 

@@ -6,8 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from tegraph.contracts import fading_sums
 from tegraph.errors import check_whole
-from tegraph.simulate.system import BURN_IN, System, autoregressive, generator, make_system
+from tegraph.simulate.system import BURN_IN, System, generator, make_system
 
 
 def sr(n_steps: int = 300, *, n_bystanders: int = 0, seed: int = 0) -> System:
@@ -49,9 +50,9 @@ def linear_gaussian(
     rng = generator(seed, n_steps=n_steps, n_copies=n_copies)
     x_memory, y_memory, variance = 0.4, 0.8, 0.2
     x_noise, y_noise = rng.normal(scale=variance**0.5, size=(2, BURN_IN + n_steps, n_copies))
-    x = autoregressive(x_noise, x_memory)
+    x = fading_sums(x_noise, x_memory)
     y_noise[1:] += coupling * x[:-1]
-    y = autoregressive(y_noise, y_memory)
+    y = fading_sums(y_noise, y_memory)
 
     var_x = variance / (1 - x_memory**2)
     cov = x_memory * coupling * var_x / (1 - x_memory * y_memory)

@@ -57,13 +57,3 @@ def generator(seed: int, **sizes: int) -> np.random.Generator:
     width = sizes.get("n_variables", sizes.get("n_copies", 1))
     check_size(sizes["n_steps"], width, "simulate less")
     return np.random.default_rng(check_whole("seed", seed, 0))
-
-
-def autoregressive(noise: np.ndarray, memory: float) -> np.ndarray:
-    """AR(1) along the first axis."""
-    values, reach = noise.copy(), 1
-    # Each pass doubles how far back the sum reaches.
-    while reach < len(values) and memory**reach:
-        values[reach:] += memory**reach * values[:-reach]
-        reach *= 2
-    return values
