@@ -172,6 +172,22 @@ def test_months_and_quarters_are_dates(read, times):
     assert series.time.tolist() == [pd.Timestamp("1960-10-01"), pd.Timestamp("1961-01-01")]
 
 
+@pytest.mark.parametrize(
+    ("names", "times", "first", "step"),
+    [
+        ("year,quarter", ["1960.0,3.0", "1960.0,4.0", "1961.0,1.0"], "1960-07-01", "QS"),
+        ("Qtr,Year", ["Q3,1960", "Q4,1960", "Q1,1961"], "1960-07-01", "QS"),
+        ("year,week", ["2020,52", "2020,53", "2021,1"], "2020-12-21", "7D"),
+        ("year,ISO week", ["2024,W51", "2024,W52", "2025,W01"], "2024-12-16", "7D"),
+        ("year,quarter,month", ["1960,4,11", "1960,4,12", "1961,1,1"], "1960-11-01", "MS"),
+    ],
+)
+def test_a_year_goes_with_its_quarter_or_week(read, names, times, first, step):
+    series = read(f"{names},a\n" + "".join(f"{time},0.5\n" for time in times))
+    assert (series.names, series.age.tolist()) == (["a"], [0, 1, 2])
+    assert series.time.tolist() == pd.date_range(first, periods=3, freq=step).tolist()
+
+
 def test_times_of_day_alone_run_on_past_midnight(read):
     series = read("clock,a\n23:00,1\n23:30,2\n0:00,3\n0:30,4\n")
     assert (series.values[:, 0].tolist(), series.age.tolist()) == ([1, 2, 3, 4], [0, 1, 2, 3])
@@ -287,6 +303,9 @@ def test_subjects_become_trials(read, column, options):
         ("flow\n1,5\n2,25\n", "could be decimal or part two cells"),
         ("a,b\n" + "".join(f"{n}.5 mm,{n % 2}\n" for n in range(6)), "a number with a unit"),
         ("year,month,day,a\n2023,2,28,1\n2023,2,30,2\n", "'day' has '30' on line 3"),
+        ("year,week,a\n2014,52,1\n2014,53,2\n", "'53' on line 3, which is no ISO week"),
+        ("year,quarter,a\n2014,4,1\n2014,5,2\n", "'quarter' has '5' on line 3"),
+        ("year,week,a\n2014,17,1\n2015,15,2\n", "could each be the time"),
         ("time,a\n" + "".join(f"{1.7 ** (n * 7 % 12)},1\n" for n in range(12)), "neither in order"),
         ("id\n4\n9\n", "no column of measurements"),
         (CLEAN.replace("2024-01-12", ""), "'date' has nothing on line 3"),

@@ -86,10 +86,10 @@ def as_times(parts: pd.DataFrame, decimal: str, date_format: str | None) -> pd.S
         others = [column for column in others if column is not dated[0]]
     else:
         times = pd.Series(pd.Timedelta(0), parts.index)
-    if len(others) > 1 or "month" in units or any(c.dtype.kind in "if" for c in others):
+    if len(others) > 1 or units.keys() - _SECONDS or any(c.dtype.kind in "if" for c in others):
         raise InputError(
             f"{listing(parts)} do not make one time; name a date and a time of day, or columns "
-            "called year, month, day, hour, minute and second"
+            "called year, month, day, hour, minute and second, or year with quarter or week"
         )
     for column in others:
         times = times + _checked(column, as_clock(column))
@@ -111,12 +111,35 @@ def _calendar_days(units: dict[str, pd.Series], decimal: str) -> pd.Series:
     fields = {"year": _checked(year, as_numbers(year, decimal)), "month": 1, "day": 1}
     if month is not None:
         fields["month"] = _checked(month, by_distinct(month, _month_numbers))
+    elif "day" not in units and "week" in units:
+        return _mondays(fields["year"], units.pop("week"))
+    elif "day" not in units and (quarter := units.pop("quarter", None)) is not None:
+        fields["month"] = 3 * _checked(quarter, _ordinals(quarter, "Qq", 4)) - 2
     if (day := units.pop("day", None)) is None:
         return _checked(year, pd.to_datetime(pd.DataFrame(fields), errors="coerce"))
     number = _checked(day, as_numbers(day, decimal))
     first = _checked(year, pd.to_datetime(pd.DataFrame(fields), errors="coerce"))
     last = 366 if month is None else first.dt.days_in_month
     return first + pd.to_timedelta(_checked(day, number.where(number.between(1, last))) - 1, "D")
+
+
+def _ordinals(column: pd.Series, prefixes: str, last: int) -> pd.Series:
+    """Numbers from 1, written as 3 or as Q3."""
+    numbers = pd.to_numeric(column.astype(str).str.lstrip(prefixes), errors="coerce")
+    return numbers.where(numbers.isin(range(1, last + 1)))
+
+
+def _mondays(year: pd.Series, week: pd.Series) -> pd.Series:
+    """ISO's first week is the one with 4 January."""
+    fourth = pd.to_datetime(pd.DataFrame({"year": year, "month": 1, "day": 4}), errors="coerce")
+    fourth, numbers = _checked(year, fourth), _ordinals(week, "Ww", 53)
+    days = fourth + pd.to_timedelta(7 * (numbers - 1) - fourth.dt.day_of_week, "D")
+    refuse(
+        week,
+        (days + pd.Timedelta(days=3)).dt.year != year,
+        "which is no ISO week of its year; correct it, or pass time='none' and drop= both columns",
+    )
+    return days
 
 
 def _month_numbers(months: pd.Series) -> pd.Series:

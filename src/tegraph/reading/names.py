@@ -28,7 +28,9 @@ CLOCK = _pattern(rf"(time(~of~day)?|hour|clock|(uhr)?zeit|heure|hora){_UNIT}")
 DAY_OF_YEAR = _pattern("doy|day~of~year")
 CALENDAR = {
     "year": _pattern("year|yr|yyyy"),
+    "quarter": _pattern("quarter|qtr"),
     "month": _pattern("month|mon"),
+    "week": _pattern("(iso~)?week"),
     "day": _pattern(f"day|{DAY_OF_YEAR.pattern}"),
     "hour": _pattern("hour"),
     "minute": _pattern("minute"),

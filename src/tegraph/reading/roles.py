@@ -120,10 +120,15 @@ def _find_time(sheet: Sheet, keys: list) -> list:
         day = [parts["year"], parts["day"]]
     elif "year" in parts and "month" in parts:
         day = _chain(parts, ("year", "month", "day"))
+    elif "year" in parts and (within_year := parts.get("week", parts.get("quarter"))):
+        # With one row a year, a week is a measurement, such as that of first flowering.
+        several_a_year = pd.Index(_codes(frame, [*keys, parts["year"]])).has_duplicates
+        day = [parts["year"], within_year] * several_a_year
     else:
         day = []
     if day:
-        if day[-1] == parts.get("month") or not (clocks or within_day) or _has_clock(frame[day[0]]):
+        coarse = day[-1] in map(parts.get, ("quarter", "month", "week"))
+        if coarse or not (clocks or within_day) or _has_clock(frame[day[0]]):
             return day
         clock = names.called(names.CLOCK, clocks)[:1]
         several_a_day = pd.Index(_codes(frame, [*keys, *day])).has_duplicates
