@@ -136,3 +136,19 @@ def test_the_command_line_gives_profiles_and_takes_a_mask(cli, tmp_path):
     assert column("time", "--window=300", "--step=300") == [150, 450]
     assert column("n_samples", "--mask=use") == [300]
     assert cli("te", path, *ends, "--step=3")[0] == 2
+
+
+@pytest.mark.parametrize(("pruner", "width"), [("greedy", 3), ("greedy", 20), ("conditional", 3)])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_random_walk_may_act_through_its_change(pruner, width, seed):
+    steps = np.random.default_rng(seed).normal(size=(800, width))
+    steps[1:, 1] += 0.5 * steps[:-1, 0]
+    graph = tg.discover(steps.cumsum(axis=0), pruner=pruner, estimator="gaussian", alpha=0.01)
+    assert graph.edges[["source", "target", "lags"]].to_numpy().tolist() == [[0, 1, (1, 2)]]
+
+
+def test_a_random_walk_that_acts_through_its_level_needs_one_lag():
+    steps, noise = np.random.default_rng(0).normal(size=(2, 800))
+    walk = steps.cumsum()
+    graph = tg.discover({"x": walk, "y": np.r_[0, walk[:-1]] + noise})
+    assert (graph.parents("y"), graph.settings["max_lag"]) == (["x"], 1)

@@ -147,7 +147,8 @@ class GaussianSearch(Search):
         pvalue = self.screen(terms, level, family)
         if not self.embedding.nuisance.wary or pvalue > level.alpha or pvalue == 1:
             return pvalue
-        robust = self._inflation(frozenset([*self.given, *map(int, terms)])).pvalue(terms)
+        inflation = self._inflation(frozenset([*self.given, *map(int, terms)]))
+        robust = inflation.pvalue(terms, self.others(terms))
         return max(pvalue, sidak(robust, max(len(family), 1)))
 
     def screen(self, terms: Terms, level: Level, family: np.ndarray = NO_TERMS) -> float:

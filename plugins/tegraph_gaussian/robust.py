@@ -24,7 +24,7 @@ class Inflation:
         self._errors = model.errors(model.rows)
         self._target, self._size = target, fft.next_fast_len(len(model.rows), real=True)
 
-    def pvalue(self, source: Terms) -> float:
+    def pvalue(self, source: Terms, others: Terms) -> float:
         model = self._model
         places = model.places(model.moments.positions(source))
         # Rows of the inverse give what the other terms leave of each of the source's columns.
@@ -37,7 +37,7 @@ class Inflation:
         errors = _orthonormal(self._errors + (self._target @ left.T) @ left)
         dof = model.regression.dof + len(left)
         pvalue = self._inflated(left, errors, dof)
-        if (swift := model.moments.embedding.swift(source, model.rows)) is not None:
+        if (swift := model.moments.embedding.swift(source, model.rows, others)) is not None:
             swift = standardised(swift).T
             given = model.moments.columns(model.given, model.rows)
             slopes = swift @ given.T @ self._whitener.T @ self._whitener

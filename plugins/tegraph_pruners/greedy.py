@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from tegraph.contracts import InputError, Level, Pruner, Query, Search, Selection, Task
-from tegraph_pruners.pairs import best_pair
+from tegraph_pruners.pairs import best_pair, open_pairs
 
 _NO_SIGN_OF_A_LINK = 0.4
 
@@ -53,10 +53,8 @@ class Greedy(Pruner):
         entered = forward(search, task.candidates, task.family, task.level)
         paired: dict[int, float] = {}
         most = {"auto": search.cheap_pairs, True: math.inf, False: 0}[self.pairs]
-        offered = len(task.past) + len(task.candidates)
-        while 0 < math.comb(offered + len(task.given) - len(search.given), 2) <= most:
-            terms = search.open_members(np.concatenate([task.past, task.candidates]), search.given)
-            if not (pair := best_pair(search, terms, task)):
+        while most and len(pairs := open_pairs(search, task, most)):
+            if not (pair := best_pair(search, pairs, task)):
                 break
             for term in pair:
                 search.add(term)

@@ -10,9 +10,22 @@ from tegraph.contracts import Search, Task, sidak
 _SHARE_OF_ALPHA = 0.02
 
 
-def best_pair(search: Search, terms: np.ndarray, task: Task) -> dict[int, float]:
-    """The best two of `terms` with their p-value, or nothing if they fail."""
-    pairs = terms[np.transpose(np.triu_indices(len(terms), 1))]
+def open_pairs(search: Search, task: Task, most: float) -> np.ndarray:
+    """Up to `most` pairs: all there are, or else those that are a wandering source's change."""
+    embedding = task.embedding
+    n_open = len(task.past) + len(task.candidates) + len(task.given) - len(search.given)
+    if math.comb(n_open, 2) <= most:
+        terms = search.open_members(np.concatenate([task.past, task.candidates]), search.given)
+        return terms[np.transpose(np.triu_indices(len(terms), 1))]
+    slow = task.candidates[embedding.nuisance.drifting[embedding.variable(task.candidates)]]
+    slow = search.open_members(slow, search.given)
+    pairs = np.column_stack([slow, slow + embedding.n_variables])
+    pairs = pairs[np.isin(pairs[:, 1], slow)]
+    return pairs if len(pairs) <= most else pairs[:0]
+
+
+def best_pair(search: Search, pairs: np.ndarray, task: Task) -> dict[int, float]:
+    """The best of `pairs` with their p-value, or nothing if they fail."""
     pair = pairs[search.scores(pairs).argmax()].tolist()
     n_tests = math.comb(len(task.family) + len(task.past) - 1, 2) / _SHARE_OF_ALPHA
     pvalue = sidak(search.test(pair, task.level.shared(n_tests)), n_tests)

@@ -12,7 +12,6 @@ from tegraph.contracts import Nuisance, TimeSeries
 
 _FEWEST_ROWS = 20
 _ROWS_PER_COLUMN = 3
-_FEW_SWINGS, _LEAST_PERSISTENCE = 80, 0.7
 
 
 def find_nuisance(survey: Survey, table: TimeSeries, n_variables: int) -> Nuisance:
@@ -30,8 +29,7 @@ def find_nuisance(survey: Survey, table: TimeSeries, n_variables: int) -> Nuisan
                 parts.append(found)
                 survey.remove(found)
                 room -= found.shape[1]
-        limit = max(1 - _FEW_SWINGS / len(survey.rows), _LEAST_PERSISTENCE)
-        drifting[survey.variables[survey.persistence() > limit]] = True
+        drifting[survey.variables[survey.drifting()]] = True
     columns = np.zeros((len(table), sum(part.shape[1] for part in parts)))
     columns[survey.rows] = np.hstack(parts)
     return Nuisance(tuple(dict.fromkeys(names)), columns, drifting, wary=True)

@@ -82,9 +82,13 @@ class Reach:
         limit = -ndtri(_FALSE_REACH / 2 / self.horizon / max(len(wanted), 1) / len(variables))
 
         hits = self._hits(errors, wanted, variables, limit)
+        drifting = np.r_[survey.drifting(), np.zeros(live.sum(), dtype=bool)]
         for column in np.unique(hits[:, 0]):
             own = hits[hits[:, 0] == column, 1:][:_MOST_HITS]
-            if not known(own[:, 1].tolist()):
+            # A source that wanders may act through its change, which takes one more lag.
+            changes = own[drifting[own[:, 0]] & (own[:, 1] < self.horizon)]
+            own = np.vstack([own[:, [0, 1, 1]], changes[:, [0, 1, 1]] + [0, 0, 1]])
+            if not known(own[:, 2].tolist()):
                 for source, lag in self._direct(values, column, max(orders[column], 1), own, limit):
                     yield int(variables[source]), int(variables[column]), lag
 
@@ -114,11 +118,17 @@ class Reach:
     def _direct(
         self, values: np.ndarray, column: int, order: int, hits: np.ndarray, limit: float
     ) -> list[list[int]]:
-        """The hits that a forward regression keeps: a chain of links correlates its ends too."""
-        rows = np.flatnonzero(self._age >= max(order, hits[:, 1].max()))
-        terms = [*((column, lag) for lag in range(1, order + 1)), *hits.tolist(), (column, 0)]
-        table = np.array([values[rows - lag, source] for source, lag in terms], dtype=float)
-        past, table = table[:order], table[order:]
+        """The (source, lag) that a forward regression keeps: a chain correlates its ends too.
+
+        A hit is a source and two lags, which stand for a change if they differ.
+        """
+        rows = np.flatnonzero(self._age >= max(order, hits[:, 2].max()))
+        past = np.array([values[rows - lag, column] for lag in range(1, order + 1)], dtype=float)
+        offered = (
+            values[rows - near, source] - (values[rows - far, source] if far > near else 0)
+            for source, near, far in hits.tolist()
+        )
+        table = np.array([*offered, values[rows, column]], dtype=float)
         table -= np.linalg.lstsq(past @ past.T, past @ table.T, rcond=None)[0].T @ past
         kept: list[list[int]] = []
         for _ in hits:
@@ -127,7 +137,8 @@ class Reach:
             scores = np.abs(sources @ target) / np.sqrt(sources**2 @ target**2 + 1e-6)
             if scores[best := int(scores.argmax())] < limit:
                 break
-            kept.append(hits[best].tolist())
+            source, *lags = hits[best].tolist()
+            kept += [[source, lag] for lag in dict.fromkeys(lags)]
             table -= np.outer(table @ table[best] / (table[best] @ table[best]), table[best])
         return kept
 

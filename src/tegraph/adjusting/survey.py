@@ -10,6 +10,7 @@ from tegraph.series.timeline import ages
 #: How often each search for a nuisance may raise a false alarm on a whole table.
 FALSE_ALARMS = 0.002
 _FURTHEST_OUT = 4
+_FEW_SWINGS, _LEAST_PERSISTENCE = 80, 0.7
 
 
 class Survey:
@@ -85,6 +86,10 @@ class Survey:
             self.left[:-1] * (self.age[1:, None] > 0) if not self.age[1:].all() else self.left[:-1]
         )
         return np.clip(products(self.left[1:], before) / (products(before, before) + 1e-9), -1, 1)
+
+    def drifting(self) -> np.ndarray:
+        """Which columns wander like a random walk."""
+        return self.persistence() > max(1 - _FEW_SWINGS / len(self.rows), _LEAST_PERSISTENCE)
 
     def surprises(self) -> np.ndarray:
         """`left`, less what each column's last value foretells."""

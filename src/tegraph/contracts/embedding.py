@@ -147,17 +147,22 @@ class Embedding:
             self._strata[key] = strata
         return self._strata[key]
 
-    def swift(self, terms: Terms, rows: np.ndarray) -> np.ndarray | None:
+    def swift(self, terms: Terms, rows: np.ndarray, given: Terms = NO_TERMS) -> np.ndarray | None:
         """`sample`, less the recent mean of each variable that drifts. None if none does.
 
-        Slow levels match by luck, so a link from such a source has to show in this too.
+        Slow levels match by luck, so a link from such a source has to show in this too. Beside
+        the next lag of its variable in `given`, what a term adds is the change between the two.
         """
         drifting = self.nuisance.drifting[self.variable(np.asarray(terms, dtype=np.intp))]
         if not drifting.any() or not len(rows):
             return None
         rising, span = np.sort(rows), max(len(rows) / _SWIFT_SPANS, 2)
-        parts = [self.sample([term], rising) for term in terms]
-        parts = [p - running_mean(p, span) * slow for p, slow in zip(parts, drifting, strict=True)]
+        parts, step = [], self.n_variables
+        for term, slow in zip(terms, drifting, strict=True):
+            part = self.sample([term], rising)
+            if slow and (beside := [t for t in (term + step, term - step) if t in given]):
+                part = part - self.sample(beside[:1], rising)
+            parts.append(part - running_mean(part, span) * slow)
         return np.hstack(parts)[np.searchsorted(rising, rows)]
 
     def own_surrogate(self, terms: Terms, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
