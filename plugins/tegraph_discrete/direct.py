@@ -67,11 +67,12 @@ def _as_bytes(columns: Sequence[np.ndarray]) -> np.ndarray | None:
 @kernel
 def _narrow(column: np.ndarray, into: np.ndarray) -> bool:
     """Whether each value fits a byte."""
-    fits = True
+    n_misfits = 0
     for row in range(len(column)):
-        into[row] = np.int8(np.int32(column[row]))
-        fits &= into[row] == column[row]
-    return fits
+        value = column[row]
+        into[row] = byte = np.int8(np.int32(value))
+        n_misfits += byte != value
+    return n_misfits == 0
 
 
 @kernel
