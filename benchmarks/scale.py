@@ -164,7 +164,7 @@ def reading():
     with tempfile.TemporaryDirectory() as folder:
         for title, table in tables.items():
             table.to_csv(path := Path(folder, "table.csv"), index=False)
-            own, peer = (median_seconds(3, read, path) for read in (tg.read, pd.read_csv))
+            own, peer = (median_seconds(9, read, path) for read in (tg.read, pd.read_csv))
             size = path.stat().st_size / 1e6
             yield f"{title}, {size:.0f} MB: {own:.2f} s, {own / peer:.2f}× pandas.read_csv"
 

@@ -136,3 +136,12 @@ def test_rare_taxa_stay_as_isolated_nodes(cli, tmp_path):
     status, output, errors = cli("drivers", tmp_path / "taxa.csv", "--min-prevalence", 0.1)
     assert (status, len(output.splitlines())) == (0, 6)
     assert "linked to nothing: 'rare'" in errors
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_long_coupled_series_are_given_no_season(seed):
+    rng = np.random.default_rng(seed)
+    common = fading_sums(rng.normal(size=(100_000, 1)), 0.9)
+    values = rng.normal(size=(100_000, 20)) + 0.15 * common
+    graph = tg.discover(values, estimator="gaussian", max_lag=1, history=1, targets=0)
+    assert graph.settings["adjusted_for"] == []

@@ -16,6 +16,7 @@ _MOST_LINES, _MOST_SLOW_CYCLES = 8, 16
 _N_HARMONICS = 3
 _BAND, _SIDE, _N_PEAKS = 64, 16, 8
 _SHORT, _PROMISING = 800, 0.3
+_LEAST_SHIFT = 0.1  # of a correlation, in standard errors
 _LONGEST_GRID = 8  # in rows
 
 
@@ -51,6 +52,7 @@ def _in_trial(survey: Survey, rows: slice) -> Iterator[tuple[str, np.ndarray]]:
         degree = 3
     if degree:
         yield "trend", np.hstack([*level, legvander(2 * time - 1, degree)[:, 1:]])
+        del spectrum  # it is several times the size of the data
         spectrum = look()
     for _ in range(_MOST_LINES):
         for frequency, height in spectrum.lines(n_emptied=degree // 2):
@@ -64,6 +66,7 @@ def _in_trial(survey: Survey, rows: slice) -> Iterator[tuple[str, np.ndarray]]:
             return
         drifting = plain * (time[:, None] - 0.5)
         yield f"season of {1 / frequency:.4g} steps", np.hstack([*level, waves, drifting])
+        del spectrum
         spectrum = look()
 
 
@@ -137,6 +140,8 @@ class _Spectrum:
         ratios = (self._flat / usual)[:, self._n_slow - 1 :]
         chance = FALSE_ALARMS / ratios.size
         alone, together = fdtri(2, 2 * _SIDE, 1 - chance), _pooled_limit(ratios)
+        # On long data, coupled columns pass that by chance, with lines too faint to draw a link.
+        together = max(together, _LEAST_SHIFT / 2 * len(self._steps) ** 0.5)
         promise = np.maximum(ratios.max(axis=0) / alone, (ratios.mean(axis=0) - 1) / (together - 1))
         peaks = np.argsort(-promise)[:_N_PEAKS]
         # Of a line and its overtones, the most powerful is as a rule the line itself.
