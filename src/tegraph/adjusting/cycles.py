@@ -44,17 +44,21 @@ def _in_trial(survey: Survey, rows: slice) -> Iterator[tuple[str, np.ndarray]]:
     def look() -> _Spectrum:
         return _Spectrum(survey.left[rows], steps, survey.persistence(), n_slow)
 
-    spectrum, gain = look(), lambda curves: _gain(survey.left[rows], survey.age[rows], curves)
+    def gain(curves: np.ndarray) -> float:
+        return _gain(survey.left[rows], survey.age[rows], curves)
+
     n_columns = survey.left.shape[1]
+    spectrum: _Spectrum | None
+    spectrum = look()
     degree = spectrum.trend_degree(survey.surprises()[rows], time)
     # Random walks gain far more from a line than chi-square allows, hence the margin.
     if not degree and gain(time[:, None]) > 14 - 2 * np.log(FALSE_ALARMS / n_columns):
         degree = 3
     if degree:
         yield "trend", np.hstack([*level, legvander(2 * time - 1, degree)[:, 1:]])
-        del spectrum  # it is several times the size of the data
-        spectrum = look()
+        spectrum = None  # freed before the next is made, as it is several times the data's size
     for _ in range(_MOST_LINES):
+        spectrum = spectrum or look()
         for frequency, height in spectrum.lines(n_emptied=degree // 2):
             # Counts and symbols bend a wave, so its overtones come with it.
             angles = 2 * np.pi * frequency * steps[:, None] * np.arange(1, _N_HARMONICS + 1)
@@ -66,8 +70,7 @@ def _in_trial(survey: Survey, rows: slice) -> Iterator[tuple[str, np.ndarray]]:
             return
         drifting = plain * (time[:, None] - 0.5)
         yield f"season of {1 / frequency:.4g} steps", np.hstack([*level, waves, drifting])
-        del spectrum
-        spectrum = look()
+        spectrum = None
 
 
 def _gain(values: np.ndarray, age: np.ndarray, curves: np.ndarray) -> float:
