@@ -1,5 +1,6 @@
 """Quick searches on forked processes give the graph of a serial run, and leave nothing behind."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -25,7 +26,9 @@ def eager(monkeypatch):
     monkeypatch.setattr(workers, "_SECONDS_THAT_SHOW_A_PACE", 0)
     monkeypatch.setattr(forks, "free_memory", lambda: 2**50)
     before = set(multiprocessing.active_children())
+    callbacks, gc.callbacks[:] = gc.callbacks[:], []  # an earlier test may have started Java
     yield
+    gc.callbacks[:] = callbacks
     assert set(multiprocessing.active_children()) <= before
 
 
@@ -69,6 +72,11 @@ def test_only_what_allows_it_is_forked(monkeypatch):
         assert searched_here(**options)[0] == options.get("targets", list(range(8)))
     monkeypatch.setattr(forks, "free_memory", lambda: 0)
     assert len(searched_here()[0]) == 8
+
+
+def test_nothing_is_forked_beside_a_runtime_that_hooks_the_collector():
+    gc.callbacks.append(lambda *_: None)
+    assert searched_here()[0] == list(range(8))
 
 
 def test_a_killed_or_refused_fork_costs_only_time(monkeypatch):

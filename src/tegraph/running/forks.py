@@ -22,6 +22,8 @@ def most_forks() -> int:
         sys.platform == "linux"  # elsewhere, the system's own libraries do not survive it
         and threading.current_thread() is threading.main_thread()
         and not multiprocessing.current_process().daemon
+        # Through these a runtime such as Java would wait for threads that a copy does not have.
+        and not gc.callbacks
     )
     return int(free_memory() // psutil.Process().memory_info().rss) if safe else 0
 
