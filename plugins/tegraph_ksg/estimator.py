@@ -93,14 +93,17 @@ class PreparedKSG(PreparedNeighbours):
     def estimate_one(
         self, source: Terms, target: Terms, given: Terms, rows: np.ndarray
     ) -> tuple[float, float]:
-        return float(self.local(source, target, given).mean()), 0
+        return float(self._local(source, target, given, rows).mean()), 0
 
     def search(self, target: Terms, given: Terms, rng: np.random.Generator) -> Search:
         return KSGSearch(self, target, given, rng)
 
     def local(self, source: Terms, target: Terms, given: Terms) -> np.ndarray:
-        rows, estimator = self.embedding.complete_rows(source, target, given), self.estimator
-        arrays = self.embedding.arrays(source, target, given, rows)
+        rows = self.embedding.complete_rows(source, target, given)
+        return self._local(source, target, given, rows)
+
+    def _local(self, source: Terms, target: Terms, given: Terms, rows: np.ndarray) -> np.ndarray:
+        arrays, estimator = self.embedding.arrays(source, target, given, rows), self.estimator
         return local_information(*arrays, estimator.k, self.times[rows], estimator.theiler)
 
     def filled(self, terms: np.ndarray, rows: np.ndarray) -> np.ndarray:

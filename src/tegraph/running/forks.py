@@ -13,7 +13,7 @@ from typing import Any
 import psutil
 
 from tegraph.limits import free_memory
-from tegraph.running.jobs import Job, Outcomes
+from tegraph.running.jobs import SECONDS_BETWEEN_LOOKS, Job, Outcomes
 
 
 def most_forks() -> int:
@@ -62,8 +62,7 @@ def _start(jobs: Sequence[Job], places: range, readers: list[Any], copies: ExitS
 def _received(readers: list[Any]) -> list[tuple] | None:
     """None if a copy has failed. One that has finished leaves `readers`."""
     messages = []
-    # A wait with no end can miss Ctrl-C.
-    ready: list[Any] = wait(readers, timeout=0.2)
+    ready: list[Any] = wait(readers, timeout=SECONDS_BETWEEN_LOOKS)
     for reader in ready:
         try:
             message = reader.recv()

@@ -6,6 +6,9 @@ from typing import Any, NamedTuple
 from tegraph.contracts import Prepared
 from tegraph.errors import collected_warnings, warn
 
+#: How long to wait for an outcome at a time. A wait with no end can miss Ctrl-C.
+SECONDS_BETWEEN_LOOKS = 0.2
+
 
 class Outcome(NamedTuple):
     """A job's value, with what its estimator had to say."""

@@ -10,9 +10,7 @@ from queue import Empty, SimpleQueue
 from typing import Any
 
 from tegraph.contracts.cores import own_cores
-from tegraph.running.jobs import Job, Outcome, Outcomes
-
-_SECONDS_BETWEEN_LOOKS = 0.2
+from tegraph.running.jobs import SECONDS_BETWEEN_LOOKS, Job, Outcome, Outcomes
 
 _alone, _counting = threading.RLock(), threading.Lock()
 _limits: list[ExitStack] = []
@@ -53,9 +51,8 @@ def submitted(pool: Executor, function: Any, calls: Iterator[tuple]) -> Outcomes
             places[future := pool.submit(function, *arguments)] = at
             future.add_done_callback(ended.put)
         while places:
-            # A wait with no end can miss Ctrl-C.
             with suppress(Empty):
-                future = ended.get(timeout=_SECONDS_BETWEEN_LOOKS)
+                future = ended.get(timeout=SECONDS_BETWEEN_LOOKS)
                 yield places.pop(future), future.result()
     finally:
         for future in places:
