@@ -6,7 +6,7 @@ from functools import cache
 
 import torch
 
-from tegraph.contracts import InputError
+from tegraph.contracts import InputError, is_forked, usable_cores
 
 #: A CPU gains nothing from more at once, and loses the use of its caches.
 _CPU_BYTES = 2**27
@@ -26,8 +26,13 @@ def pick(name: str) -> torch.device:
 
 @contextmanager
 def isolated() -> Iterator[None]:
-    """Shut out the caller's inference mode and mixed precision."""
+    """Shut out the caller's inference mode and mixed precision, and keep to the cores allowed."""
     with ExitStack() as stack:
+        if is_forked():
+            torch.set_num_threads(1)  # OpenMP would wait for the parent's threads for ever
+        elif (n_threads := torch.get_num_threads()) > usable_cores():
+            torch.set_num_threads(usable_cores())
+            stack.callback(torch.set_num_threads, n_threads)
         stack.enter_context(torch.inference_mode(False))
         for kind in filter(torch.is_autocast_enabled, ("cpu", "cuda", "mps")):
             stack.enter_context(torch.autocast(kind, enabled=False))

@@ -60,14 +60,19 @@ class CodedTerms:
         n_lagged = (len(self.embedding.lags) - 1) * self.embedding.n_variables
         many = len(sources) >= max(kernels.LANES, n_lagged) / 8
         # Counting a few columns too many is far cheaper than copying out those wanted.
-        if many and isinstance(sources, np.ndarray):
+        if many and isinstance(sources, np.ndarray) and self._are_lagged(sources):
             if sources.shape[1] == 1:
                 block, column_of_term = self._every_term
                 return block, column_of_term[sources[:, 0]]
-            if sources.shape[1] == 2 and len(sources) >= n_lagged**2 / 8:
+            paired = sources.shape[1] == 2 and (sources[:, 0] != sources[:, 1]).all()
+            if paired and len(sources) >= n_lagged**2 / 8:
                 block, column_of_pair = self._every_pair
                 return block, column_of_pair[tuple(self._every_term[1][sources.T])]
         return Block.of(list(map(self.symbols, sources))), np.arange(len(sources))
+
+    def _are_lagged(self, terms: np.ndarray) -> bool:
+        """Whether all are in `_every_term`, which leaves out the present."""
+        return bool(np.isin(self.embedding.lag(terms), self.embedding.lags[1:]).all())
 
     def meetings(
         self, query: Query, crosstab: Callable[[Terms, Terms], Crosstab] | None = None

@@ -1,7 +1,6 @@
 """Any tegraph estimator as an IDTxl ``cmi_estimator``."""
 
 import copyreg
-import os
 from abc import ABCMeta
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -9,7 +8,7 @@ from typing import Any
 import numpy as np
 
 import tegraph as tg
-from tegraph.contracts import Estimator, InputError, PluginError
+from tegraph.contracts import Estimator, InputError, PluginError, spare_cores
 from tegraph_idtxl import peer
 from tegraph_idtxl.settings import estimator_options
 
@@ -83,7 +82,7 @@ class Adapter(peer.Estimator):
 
         if self.estimator.workers != "threads" or data["var1"].size < _CELLS_THAT_REPAY_THREADS:
             return np.array(list(map(one, range(n_chunks))))
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
+        with ThreadPoolExecutor(spare_cores()) as pool:
             return np.array(list(pool.map(one, range(n_chunks))))
 
     def estimate_surrogates_analytic(

@@ -58,7 +58,7 @@ def from_results(
     names : sequence, optional
         A name for each process.
     fdr : bool
-        Keep only what passed IDTxl's FDR correction, if its settings asked for one.
+        Keep only what passed IDTxl's FDR correction, from ``analyse_network`` or ``network_fdr``.
     """
     if not hasattr(results, "get_adjacency_matrix"):
         raise InputError(
@@ -71,7 +71,7 @@ def from_results(
     plain = {
         target: results.get_single_target(target, fdr=False) for target in results.targets_analysed
     }
-    kept = _corrected(results, plain) if fdr and settings.get("fdr_correction") else plain
+    kept = _corrected(results, plain) if fdr else plain
     estimator = estimator_name(settings["cmi_estimator"])
     per_unit = math.log(2) if estimator == "JidtDiscreteCMI" else 1
 
@@ -108,9 +108,13 @@ def _corrected(results: Any, plain: dict[int, Any]) -> dict[int, Any]:
     try:
         return {target: results.get_single_target(target, fdr=True) for target in plain}
     except RuntimeError:
-        if any(found.selected_vars_sources for found in plain.values()):
+        # IDTxl notes this setting whenever it tries to correct.
+        tried = "fdr_correct_by_target" in results.settings
+        wanted = tried or results.settings.get("fdr_correction", True)
+        if wanted and any(found.selected_vars_sources for found in plain.values()):
+            cause = "had too few permutations" if tried else "was not run"
             warn(
-                "IDTxl stored no FDR-corrected results, as happens with too few permutations for "
-                "so many targets, so these links are uncorrected."
+                f"IDTxl stored no FDR-corrected results, since its network_fdr {cause}, so these "
+                "links are uncorrected."
             )
         return plain

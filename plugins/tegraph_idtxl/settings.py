@@ -22,6 +22,8 @@ _NEEDLESS = {
     *(f"n_perm_{test}" for test in TESTS),
     *("permute_in_time", "analytical_surrogates", "noise_level", "normalise", "num_threads"),
     *("alph1", "alph2", "alphc", "debug", "gpuid"),
+    # Whichever variant of FDR these pick, tegraph applies its own at the same rate.
+    *("fdr_constant", "correct_by_target", "fdr_correct_by_target"),
 }
 # The one value that has an equivalent, and what to do about any other.
 _ONLY = {
@@ -30,8 +32,6 @@ _ONLY = {
     "perm_type": ("random", "pass your own scheme to discover in surrogates="),
     "local_values": (False, "read them from transfer_entropy(...).local"),
     "algorithm_num": (1, "ksg is Kraskov's first algorithm"),
-    "fdr_constant": (1, "the correction is Benjamini and Hochberg's"),
-    "correct_by_target": (False, "the correction acts on links"),
     "write_ckp": (False, "leave it out"),
     "MPI": (False, "use n_jobs="),
 }

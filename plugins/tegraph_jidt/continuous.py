@@ -13,6 +13,7 @@ from tegraph.contracts import (
     Prepared,
     PreparedNeighbours,
     check_whole,
+    spare_cores,
     standardised,
     warn,
 )
@@ -130,7 +131,8 @@ class JidtKSG(_Continuous):
     def _setup(self) -> tuple[str, dict[str, object]]:
         properties = {"k": self.k, "DYN_CORR_EXCL": self.theiler, "NOISE_LEVEL_TO_ADD": 0}
         return "kraskov.ConditionalMutualInfoCalculatorMultiVariateKraskov1", properties | {
-            "NORMALISE": "false"
+            "NORMALISE": "false",
+            "NUM_THREADS": spare_cores(),
         }
 
     def _columns(self, values: np.ndarray, role: int) -> np.ndarray:

@@ -1,5 +1,6 @@
 """The Java machine, which starts once in a process, and JIDT's classes in it."""
 
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,9 +14,10 @@ from zipfile import BadZipFile, ZipFile
 
 import jpype
 
-from tegraph.contracts import Embedding, Estimator, InputError, PluginError, Prepared
+from tegraph.contracts import Embedding, Estimator, InputError, PluginError, Prepared, is_forked
 
 _STARTING = threading.Lock()
+_started_in: set[int] = set()  # the process that started Java, if this module did
 _INSTALL_JAVA = "install Java (on Debian, apt install default-jre-headless), or set JAVA_HOME to it"
 
 
@@ -31,6 +33,11 @@ class JidtEstimator(Estimator):
         return super().prepare(embedding)
 
     def start(self) -> None:
+        if is_forked() and jpype.isJVMStarted() and os.getpid() not in _started_in:
+            raise PluginError(
+                "Java hangs in a worker that was forked after it started; make the executor with "
+                "mp_context=multiprocessing.get_context('spawn'), or use threads"
+            )
         _start(None if self.jar is None else str(self.jar))
 
     @contextmanager
@@ -64,6 +71,7 @@ def _start(jar: str | None) -> None:
     with _STARTING:
         jpype.addClassPath(path)
         if not jpype.isJVMStarted():
+            _started_in.add(os.getpid())
             try:
                 # Java cuts the main thread's stack to this size, and by default too small for BLAS.
                 # Its own handler of SIGTERM would crash the interpreter, so it gets no signals.

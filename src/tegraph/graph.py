@@ -48,6 +48,9 @@ class CausalGraph:
         What was done to the data. For a graph without links, the last says why.
     near_misses : DataFrame
         For a graph without links, the few that came nearest, in the form of `edges`.
+    untested : dict
+        Why a variable could not be tested, as a source, as a target or at all. That it has no such
+        link is then no finding.
     """
 
     nodes: list[Hashable]
@@ -60,6 +63,7 @@ class CausalGraph:
     versions: dict[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     near_misses: pd.DataFrame = field(default_factory=lambda: edge_table([]))
+    untested: dict[Hashable, str] = field(default_factory=dict)
 
     def parents(self, name: Hashable) -> list[Hashable]:
         """The sources of the links into `name`, in the order of `nodes`."""
@@ -81,6 +85,7 @@ class CausalGraph:
 
         graph = nx.DiGraph(**self.settings)
         graph.add_nodes_from(self.nodes)
+        nx.set_node_attributes(graph, self.untested, "untested")
         for edge in self.edges.to_dict("records"):
             graph.add_edge(edge.pop("source"), edge.pop("target"), **edge)
         return graph
@@ -112,7 +117,10 @@ class CausalGraph:
             for key, kind in _REUSED_SETTINGS.items()
             if isinstance(graph.graph.get(key), kind)
         }
-        return cls(nodes=list(names.values()), edges=edge_table(edges), settings=settings)
+        reasons = graph.nodes(data="untested")
+        untested = {names[node]: why for node, why in reasons if isinstance(why, str)}
+        nodes = list(names.values())
+        return cls(nodes=nodes, edges=edge_table(edges), settings=settings, untested=untested)
 
     def plot(self, **options: Any) -> "Axes":
         """Draw the network. The options are those of `tegraph.plot.network`."""
@@ -125,11 +133,14 @@ class CausalGraph:
         writing.write_graphml(self.to_networkx(), path, nodes)
 
     def write_csv(self, path: str | PathLike) -> None:
-        """Write `edges`. A variable without links gets a row with no target."""
-        linked = {*self.edges["source"], *self.edges["target"]}
-        lone = [(node, None, (), *[np.nan] * 3) for node in self.nodes if node not in linked]
-        rows = [*self.edges.itertuples(index=False), *lone]
-        writing.write_csv(edge_table(rows), path, index=False)
+        """Write `edges`. A variable that is untested or has no link gets a row with no target."""
+        linked = {*self.edges["source"], *self.edges["target"]}.difference(self.untested)
+        lone = [node for node in self.nodes if node not in linked]
+        rows = ((node, None, (), *[np.nan] * 3) for node in lone)
+        table = edge_table([*self.edges.itertuples(index=False), *rows])
+        if self.untested:
+            table["untested"] = [*[None] * len(self.edges), *map(self.untested.get, lone)]
+        writing.write_csv(table, path, index=False)
 
     def adjacency(self, *, weighted: bool = True) -> pd.DataFrame:
         """A matrix with sources in rows: each link's `te`, or 1 if not `weighted`, and else 0."""
@@ -200,8 +211,8 @@ class CausalGraph:
 
     def _summary(self) -> list[str | pd.DataFrame]:
         sizes = text.counted(len(self.nodes), "variable"), text.counted(len(self.edges), "link")
-        title = f"CausalGraph: {', '.join(sizes)}"
-        return [title, self.edges] if len(self.edges) else [title, *self.notes[-1:]]
+        head = [f"CausalGraph: {', '.join(sizes)}", *text.untested_lines(self.untested)]
+        return [*head, self.edges] if len(self.edges) else [*head, *self.notes[-1:]]
 
 
 def edge_table(rows: Iterable[tuple]) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """How large a request may be. `docs/limits.md` states these."""
 
 from tegraph.errors import InputError
+from tegraph.resources import free_memory
 
 MOST_COLUMNS = 200_000
 MOST_ROWS = 1_000_000_000
@@ -34,9 +35,3 @@ def check_memory(n_bytes: float, what: str, remedy: str) -> None:
             f"{what} needs {n_bytes / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB are free; "
             f"{remedy}"
         )
-
-
-def free_memory() -> int:
-    import psutil
-
-    return int(psutil.virtual_memory().available)

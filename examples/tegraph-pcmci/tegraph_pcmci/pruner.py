@@ -6,6 +6,7 @@ import tegraph as tg
 from tegraph.contracts import Selection, sidak, standardised
 
 MISSING = 1e9  # beyond any standardised value
+FEWEST_SAMPLES = 5
 
 
 class PCMCI(tg.Pruner):
@@ -26,6 +27,7 @@ class PCMCI(tg.Pruner):
         for task in problem.tasks:
             links[task.target] |= {as_link(t): "-?>" for t in [*task.past, *task.candidates]}
             links[task.target] |= {as_link(t): "-->" for t in [task.past[0], *task.given]}
+        _check_length(problem)
         method = pcmci.PCMCI(_as_frame(embedding), ParCorr(mask_type="y"))
         found = method.run_pcmci(
             link_assumptions=links, tau_min=1, tau_max=embedding.lags[-1], pc_alpha=self.pc_alpha
@@ -40,6 +42,21 @@ class PCMCI(tg.Pruner):
             yield Selection(
                 task.target, task.links({t: p for t, p in tested if p <= task.level.alpha})
             )
+
+
+def _check_length(problem):
+    """PCMCI also conditions on a source's parents, so a sample needs twice the furthest lag."""
+    embedding = problem.embedding
+    series, reach = embedding.series, 2 * embedding.lags[-1]
+    variables = np.unique([v for task in problem.tasks for v in embedding.variable(task.family)])
+    variables = np.union1d(variables, [task.target for task in problem.tasks])
+    n_gappy = np.r_[0, np.cumsum(series.missing[variables].any(axis=0))]
+    rows = embedding.rows[series.age[embedding.rows] >= reach]
+    if np.count_nonzero(n_gappy[rows + 1] == n_gappy[rows - reach]) < FEWEST_SAMPLES:
+        raise tg.InputError(
+            f"pcmci needs runs of {reach + 1} complete steps, and the data have too few; "
+            f"{'lower max_lag and history, or ' * (reach > 2)}use another pruner"
+        )
 
 
 def _as_frame(embedding):

@@ -25,11 +25,10 @@ def volatility(survey: Survey) -> np.ndarray | None:
     if n_blocks < _FEWEST_BLOCKS or len(set(survey.variables.tolist())) < 2:
         return None
     surprises = unit_columns(survey.surprises())
-    sizes = (
-        survey.spreads(surprises)
-        * survey.spreads(survey.left).any(axis=0)
-        * (survey.age > 0)[:, None]
-    )
+    # A row after a gap has no forecast error. Counted, it would shift every column's sizes alike.
+    known = survey.with_predecessor()
+    sizes = survey.spreads(surprises * known, known)
+    sizes *= survey.spreads(survey.left).any(axis=0)
     blocks = unit_columns(sizes[: n_blocks * _BLOCK].reshape(n_blocks, _BLOCK, -1).sum(axis=1))
     totals, n_live = blocks.sum(axis=1), int(blocks.any(axis=0).sum())
     # Ordinary links tie the sizes of neighbouring blocks together, so one is skipped.

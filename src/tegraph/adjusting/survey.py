@@ -68,15 +68,22 @@ class Survey:
             values = values - basis @ (basis.T @ values)
         return self.centred(values)
 
-    def centred(self, values: np.ndarray) -> np.ndarray:
-        if self._known is None:
+    def centred(self, values: np.ndarray, known: np.ndarray | None = None) -> np.ndarray:
+        """Less each column's mean where it is `known` (by default, not missing), and else 0."""
+        if (known := self._known if known is None else known) is None:
             return values - np.ones(len(values), np.float32) @ values / len(values)
-        counts = self._known.sum(axis=0, dtype=np.float32)
-        return (values - products(values, self._known) / counts) * self._known
+        counts = np.maximum(known.sum(axis=0, dtype=np.float32), 1)
+        return (values - products(values, known) / counts) * known
 
-    def spreads(self, values: np.ndarray) -> np.ndarray:
+    def with_predecessor(self) -> np.ndarray:
+        """Whether each value of `left` is known, and so is the one a step before it."""
+        follows = np.broadcast_to((self.age > 0)[:, None], self.left.shape)
+        known = self._known
+        return follows if known is None else follows & known & np.roll(known, 1, axis=0)
+
+    def spreads(self, values: np.ndarray, known: np.ndarray | None = None) -> np.ndarray:
         """How far each value lies from 0, beyond what the value itself says. Of unit variance."""
-        sizes = self.centred(np.abs(values))
+        sizes = self.centred(np.abs(values), known)
         sizes -= values * (products(sizes, values) / (products(values, values) + 1e-9))
         return unit_columns(sizes, least=0.03 * products(values, values) / len(values))
 

@@ -14,8 +14,8 @@ from tegraph.adjusting.reach import Reach as DataReach
 from tegraph.adjusting.survey import Survey
 from tegraph.analyses.choice import LOAD_THAT_MISLEADS, Chooser, EstimatorChoice, Models, looks_back
 from tegraph.analyses.lags import LagPlan, Lags, Reach, chosen_lags, left_open, stated_lags
-from tegraph.analyses.rows import as_mask, as_surrogates
-from tegraph.contracts import Embedding, Estimates, Prepared, Query, TimeSeries
+from tegraph.analyses.rows import as_mask, as_surrogates, check_surrogates
+from tegraph.contracts import Embedding, Estimates, Prepared, Pruner, Query, TimeSeries
 from tegraph.errors import InputError, TooFewSamples, check_choice, check_whole, listing, warn
 from tegraph.running.scheduling import run_queries
 from tegraph.running.workers import Workers
@@ -53,6 +53,8 @@ class Analysis:
         The series that this one was selected from.
     plan : optional
         Lags that are already settled.
+    pruners : optional
+        Those that will run, since each may bring an estimator of its own.
     """
 
     def __init__(
@@ -65,6 +67,7 @@ class Analysis:
         every_lag: bool = False,
         table: TimeSeries | None = None,
         plan: LagPlan | None = None,
+        pruners: Sequence[Pruner] = (),
     ) -> None:
         check_choice("unit", options.unit, PER_NAT)
         if not isinstance(options.adjust, bool | np.bool_):
@@ -79,7 +82,8 @@ class Analysis:
 
         survey = cache(lambda: Survey(Embedding(series, [], mask=mask)))
         nuisance = find_nuisance(survey(), table, len(series.names)) if options.adjust else None
-        settled = left_open(*reach) and looks_back(options.estimator)
+        choices = [options.estimator, *(p.estimator for p in pruners if p.estimator is not None)]
+        settled = left_open(*reach) and all(map(looks_back, choices))
         self.plan = plan or chosen_lags(
             stated,
             lambda: DataReach(survey()),
@@ -99,6 +103,7 @@ class Analysis:
             seed=self.seed,
             open_ended=left_open(*reach),
         )
+        check_surrogates(self.embedding)
         self._chooser = Chooser(self.embedding)
 
     def varying(self) -> list[int]:
@@ -187,13 +192,17 @@ class Analysis:
 
     def deciding(self) -> dict[str, Any]:
         """The options as they bear on the result, to tell one run from another."""
-        embedding = self.embedding
+        embedding, surrogates = self.embedding, self.embedding.surrogates
+        scheme: list[Any] = [surrogates.blocks, surrogates.make]
+        slow = embedding.nuisance.names or embedding.nuisance.drifting.any()
+        if slow and not surrogates.within_stretches(embedding.rows, len(self.series)):
+            scheme.append("no local shuffles")
         return vars(self.options) | {
             "lags": self.lags,
             "history": [self.plan.history, self.plan.memories],
             "adjust": [bool(self.options.adjust), embedding.nuisance.names],
             "mask": as_mask(self.series, self.options.mask),
-            "surrogates": [embedding.surrogates.blocks, embedding.surrogates.make],
+            "surrogates": scheme,
         }
 
     def notes(self) -> tuple[str, ...]:

@@ -2,10 +2,14 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
 
 from tegraph import registry
 from tegraph.contracts import Embedding, Estimator, Misfit, Prepared, Query, Terms
+from tegraph.contracts.component import option_values
 from tegraph.errors import InputError, PluginError
 from tegraph.hooks import EstimatorSpec
 
@@ -92,7 +96,7 @@ class Chooser:
         wanted: Any = choice
         if isinstance(choice, Mapping):
             wanted, *others = (choice.get(self._series.names[t], "auto") for t in targets)
-            if any(other != wanted for other in others):
+            if not all(_same(other, wanted) for other in others):
                 wanted = "auto"
         if not isinstance(wanted, str | Estimator):
             raise InputError(
@@ -107,7 +111,7 @@ class Chooser:
                 self._by_name[estimator] = registry.estimator(estimator)
             estimator = self._by_name[estimator]
         for prepared in self._prepared:
-            if prepared.estimator is estimator or prepared.estimator == estimator:
+            if _same(prepared.estimator, estimator):
                 return prepared
         self._prepared.append(estimator.prepare(self._embedding))
         return self._prepared[-1]
@@ -161,6 +165,23 @@ def looks_back(choice: EstimatorChoice) -> bool:
     if isinstance(choice, str) and choice != "auto":
         choice = registry.estimator(choice)
     return isinstance(choice, Estimator) and choice.looks_back
+
+
+def _same(first: Any, second: Any) -> bool:
+    try:
+        return first is second or bool(first == second)
+    except (ValueError, RuntimeError):
+        # A dataclass compares its fields with ==, which for arrays and tensors is no one answer.
+        if type(first) is not type(second) or not isinstance(first, Estimator):
+            return False
+        pairs = zip(option_values(first).values(), option_values(second).values(), strict=True)
+        return all(a is b or _equal_arrays(a, b) for a, b in pairs)
+
+
+def _equal_arrays(first: Any, second: Any) -> bool:
+    with suppress(ValueError, RuntimeError, TypeError):
+        return np.array_equal(first, second)
+    return False
 
 
 def _usable_specs() -> list[EstimatorSpec]:

@@ -9,6 +9,8 @@ from numbers import Real
 from os import PathLike
 from typing import Any
 
+import numpy as np
+
 from tegraph import registry
 from tegraph.analyses.analysis import Analysis, Options
 from tegraph.analyses.candidates import Candidates, as_pairs
@@ -19,11 +21,13 @@ from tegraph.analyses.near_misses import explain_empty
 from tegraph.analyses.network import Pruned, as_pruners, prune_network
 from tegraph.analyses.rows import series_for
 from tegraph.analyses.twins import interchangeable
+from tegraph.analyses.untested import find_untested
 from tegraph.contracts import Estimates, Pruner
-from tegraph.errors import InputError, check_choice
+from tegraph.errors import InputError, check_choice, warn
 from tegraph.graph import CausalGraph, edge_table
 from tegraph.limits import check_pairs
 from tegraph.running.checkpoint import Checkpoint
+from tegraph.running.fingerprint import method_versions, run_digests
 from tegraph.running.progress import Progress
 from tegraph.running.workers import Workers
 
@@ -117,21 +121,26 @@ def discover(
         "forbidden": forbidden,
     }
     with Workers(n_jobs, executor, progress) as workers:
-        analysis = Analysis(series, options, workers, targets=wanted, every_lag=True)
+        analysis = Analysis(
+            series, options, workers, targets=wanted, every_lag=True, pruners=pruners
+        )
         kept = None
         if checkpoint is not None:
-            run = analysis.deciding() | search | {"pruner_options": pruners}
-            kept = workers.enter_context(closing(Checkpoint(checkpoint, series, run)))
+            run = run_digests(series, analysis.deciding() | search | {"pruner_options": pruners})
+            method = method_versions([estimator, *pruners])
+            kept = workers.enter_context(closing(Checkpoint(checkpoint, run, method)))
         varying = analysis.varying()
         ends = [v for v in varying if v not in fixed], [v for v in varying if v in wanted]
         candidates = Candidates(series, *ends, allowed, forbidden)
         results = prune_network(
             analysis, pruners, candidates, given=fixed, alpha=alpha, checkpoint=kept
         )
-        return _graph(analysis, results, search)
+        return _graph(analysis, results, search, varying)
 
 
-def _graph(analysis: Analysis, results: list[Pruned], search: dict[str, Any]) -> CausalGraph:
+def _graph(
+    analysis: Analysis, results: list[Pruned], search: dict[str, Any], varying: list[int]
+) -> CausalGraph:
     """Correct across targets, and measure the links that are left."""
     alpha, correction, min_te = search["alpha"], search["correction"], search["min_te"]
     qvalues = link_qvalues([result.selection for result in results])
@@ -147,16 +156,19 @@ def _graph(analysis: Analysis, results: list[Pruned], search: dict[str, Any]) ->
         lags = delays.get(ends, link.lags)
         edges.append((names[link.source], names[target], lags, te, link.pvalue, qvalues[ends]))
     settings, notes, near_misses = analysis.settings(), analysis.notes(), list[tuple]()
-    notes = (*notes, *interchangeable(results))
+    untested = find_untested(analysis.embedding, results, varying)
+    for note in untested.notes:
+        warn(note)
+    notes = (*notes, *interchangeable(results), *untested.notes)
     if not edges:
         needed = alpha / max(len(results), 1) if correction == "fdr" else alpha
         explanation, near_misses = explain_empty(
-            analysis, [r.keeping([]) for r in results], needed, min_te
+            analysis, [r.keeping([]) for r in untested.tested], needed, min_te
         )
         notes = (*notes, explanation)
     return CausalGraph(
         nodes=list(names),
-        edges=edge_table(sorted(edges, key=lambda edge: -edge[3])),
+        edges=edge_table(sorted(edges, key=lambda edge: (np.isnan(edge[3]), -edge[3]))),
         n_samples={names[target]: count for target, _, _, count in measured},
         histories={names[result.task.target]: result.history for result in results},
         **analysis.choices(),
@@ -164,6 +176,7 @@ def _graph(analysis: Analysis, results: list[Pruned], search: dict[str, Any]) ->
         versions=_versions(),
         notes=notes,
         near_misses=edge_table(near_misses),
+        untested=untested.reasons,
     )
 
 
@@ -182,9 +195,9 @@ def _measured_links(analysis: Analysis, results: list[Pruned], min_te: float) ->
         unsettled = []
         for result, (_, te, n_samples, _) in zip(results, _answers(analysis, results), strict=True):
             links = list(result.selection.links)
-            if te.min() < min_te:
+            if (te < min_te).any():
                 # One at a time: a parent's TE may rise once another is gone.
-                del links[te.argmin()]
+                del links[np.nanargmin(te)]
                 unsettled.append(result.keeping(links))
             else:
                 rows = zip(links, te.tolist(), n_samples.tolist(), strict=True)

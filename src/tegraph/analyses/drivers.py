@@ -13,6 +13,7 @@ from tegraph.analyses.lags import Lags, Reach, left_open
 from tegraph.analyses.neighbours import Neighbours
 from tegraph.analyses.rows import series_for
 from tegraph.analyses.selection import honest_shares
+from tegraph.analyses.untested import NO_ROLE, NO_SOURCE, NO_TARGET
 from tegraph.contracts import TimeSeries
 from tegraph.errors import InputError, listing
 from tegraph.graph import CausalGraph
@@ -105,10 +106,19 @@ def key_drivers(
         for measure, end in (("out_te", "source"), ("in_te", "target")):
             for column in (measure, f"{measure}_low"):
                 columns[column] *= [shares[end].get(name, 1) for name in series.names]
+        _blank_untested(columns, series, graph)
     table = pd.DataFrame(columns, index=name_index(series.names, "variable"))
     table = table[_COLUMNS].sort_values("out_te", ascending=False, kind="stable")
     table.attrs = _record(analysis, graph, prune, neighbours.notes)
     return table
+
+
+def _blank_untested(columns: dict[str, np.ndarray], series: TimeSeries, graph: CausalGraph) -> None:
+    """A 0 would say that the variable was tested in that role, and had no link."""
+    for measure, reason in (("out_te", NO_SOURCE), ("in_te", NO_TARGET)):
+        unknown = [graph.untested.get(name) in (reason, NO_ROLE) for name in series.names]
+        for column in (name for name in columns if name.startswith(measure)):
+            columns[column] = np.where(unknown, np.nan, columns[column])
 
 
 def _record(

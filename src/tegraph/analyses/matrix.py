@@ -78,9 +78,16 @@ def connectivity(
     size = len(series.names)
     check_pairs(size, size, _BYTES_PER_PAIR, "use fewer, or discover")
     with Workers(n_jobs, executor, progress) as workers:
-        analysis = Analysis(series, options, workers)
+        analysis = Analysis(series, options, workers, pruners=pruners)
         cells, notes = _cells(analysis, pruners, conditional)
         matrix = _measure(analysis, cells)
+    if len(unknown := np.argwhere(np.isnan(matrix))):
+        shown = listing([tuple(series.names[end] for end in pair) for pair in unknown[:3]])
+        notes.append(
+            f"{len(unknown)} pairs have too few complete samples for an estimate, and are NaN, "
+            f"such as {shown}."
+        )
+        warn(notes[-1])
     if per_column:
         matrix /= [len(columns) for columns in series.columns]
     table = pd.DataFrame(matrix, *(name_index(series.names, n) for n in ("source", "target")))
@@ -149,6 +156,4 @@ def _measure(analysis: Analysis, cells: list[tuple]) -> np.ndarray:
     matrix = np.zeros((analysis.embedding.n_variables,) * 2)
     for (sources, target, _), answer in zip(cells, analysis.estimate(questions), strict=True):
         matrix[sources, target] = answer.corrected
-    if unknown := np.isnan(matrix).sum():
-        warn(f"{unknown} pairs have too few complete samples for an estimate, and are NaN.")
     return matrix

@@ -19,7 +19,7 @@ def explain_empty(
     """A paragraph, and rows of `CausalGraph.near_misses`. A first link `needed` this p-value."""
     tasks = [result.task for result in results]
     if not tasks:
-        return "No links: no pair of varying variables was left to test.", []
+        return "No links: no pair of variables could be tested.", []
     embedding, names = analysis.embedding, analysis.series.names
     failed = [
         (p, r, term)

@@ -179,7 +179,7 @@ class _Stage:
 
         if type(pruner).prune is Pruner.prune:
             return run(pruner.select, partial(_to_measure, pruner) if self.last else None)
-        if checkpoint and (kept := checkpoint.get(step)):
+        if checkpoint and (kept := checkpoint.get(step, tasks)):
             return kept.value
         selections = pruner.prune(Problem(self.analysis.embedding, tasks, apply))
         found: list[Found] = [(selection, None) for selection in selections]
@@ -203,16 +203,7 @@ def _voice_doubts(embedding: Embedding, results: Iterable[Pruned]) -> None:
 
 
 def _check_links(pruner: Pruner, task: Task, selection: Selection) -> None:
-    links = selection.links
-    if not links:
-        return
-    chosen = link_terms(task.embedding, links)
-    if not all(terms and all(term in task.candidates for term in terms) for terms in chosen):
-        fault = "a link that was not among its candidates"
-    elif len({link.source for link in links}) < len(links):
-        fault = "two links from one source"
-    elif not all(0 <= link.pvalue <= 1 for link in links):
-        fault = f"a p-value that is NaN or out of range, with {task.prepared.estimator.label!r}"
-    else:
-        return
-    raise PluginError(f"the pruner {pruner.label!r} returned {fault}; report this to its author")
+    if fault := task.fault_in(selection.links):
+        raise PluginError(
+            f"the pruner {pruner.label!r} returned {fault}; report this to its author"
+        )

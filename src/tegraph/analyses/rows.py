@@ -5,9 +5,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tegraph.contracts import Surrogates, TimeSeries
-from tegraph.errors import InputError
+from tegraph.contracts import Embedding, Surrogates, Terms, TimeSeries
+from tegraph.errors import InputError, TooFewSamples, listing
 from tegraph.series.timeseries import as_series
+
+# A random shift may be 0 by chance, but not this often in a row.
+_TRIES_OF_A_FUNCTION = 10
 
 
 def series_for(data: Any, mask: Any, surrogates: Any) -> TimeSeries:
@@ -38,6 +41,41 @@ def as_surrogates(series: TimeSeries, surrogates: Any) -> Surrogates:
         return Surrogates(make=surrogates)
     labels = _for_each_row(series, "surrogates", surrogates)
     return Surrogates(pd.factorize(labels, use_na_sentinel=False)[0])
+
+
+def check_surrogates(embedding: Embedding) -> None:
+    """Surrogates that equal the data would give every link a p-value of 1."""
+    if not embedding.surrogates.can_exchange(embedding.rows):
+        raise TooFewSamples(
+            "surrogates gives nearly every analysed row a label of its own, which leaves nothing "
+            "to swap; give the same label to rows that may be exchanged, such as those of a trial"
+        )
+    if not embedding.surrogates.make:
+        return
+    series, rng = embedding.series, np.random.default_rng(embedding.seed)
+    varying = [
+        v for v, (first, *_) in enumerate(series.columns) if series.kinds[first] != "constant"
+    ]
+    terms, rows = embedding.terms(varying[:1], 0), embedding.rows
+    made = (embedding.own_surrogate(terms, rows, rng) for _ in range(_TRIES_OF_A_FUNCTION))
+    if varying and all(np.array_equal(m, embedding.sample(terms, rows), True) for m in made):
+        raise InputError(
+            "the surrogates function returns its input unchanged; return a rearranged copy, such "
+            "as rng.permutation(values)"
+        )
+
+
+def check_source_can_move(embedding: Embedding, source: Terms, rows: np.ndarray) -> None:
+    """Exchanging equal values changes nothing either."""
+    if (blocks := embedding.surrogates.blocks) is None:
+        return
+    values = embedding.sample(source, rows)
+    _, firsts, places = np.unique(blocks[rows], return_index=True, return_inverse=True)
+    if (values == values[firsts[places]]).all() and (values != values[0]).any():
+        raise InputError(
+            f"{listing(embedding.names(source))} is constant within each label of surrogates, "
+            "which leaves nothing to swap; use labels within which it varies"
+        )
 
 
 def _for_each_row(series: TimeSeries, option: str, values: Any) -> np.ndarray:

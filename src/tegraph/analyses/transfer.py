@@ -14,7 +14,7 @@ from tegraph.analyses.analysis import Analysis, Options, fullest_model, overload
 from tegraph.analyses.choice import EstimatorChoice
 from tegraph.analyses.intervals import Uncertain
 from tegraph.analyses.lags import Lags, Reach
-from tegraph.analyses.rows import series_for
+from tegraph.analyses.rows import check_source_can_move, series_for
 from tegraph.analyses.shortcut import as_names, shortcut
 from tegraph.contracts import Level, Prepared, Query, Terms, sidak
 from tegraph.errors import InputError, TooFewSamples, listing, warn
@@ -82,6 +82,8 @@ class TransferEntropy:
     def pvalue(self) -> float:
         """The chance of an estimate this large if the source told nothing."""
         (source, target, given), prepared = self._known.roles, self._known.prepared
+        rows = prepared.embedding.complete_rows(source, target, given)
+        check_source_can_move(prepared.embedding, source, rows)
         search = prepared.start(target, given, np.random.default_rng(self.settings["seed"]))
         prepared.check(pvalue := search.test(source, _PVALUE_RANGE))
         return sidak(pvalue, self._known.n_searches)

@@ -10,6 +10,7 @@ from tegraph.cli.cluster import connections
 from tegraph.cli.commands import app
 from tegraph.cli.options import DISCOVERY, SHARED
 from tegraph.cli.reading import READING, TAXA
+from tegraph.cli.streams import forgiving_streams
 from tegraph.errors import TegraphError, TegraphWarning
 
 _USER_MISTAKE = 2
@@ -18,9 +19,7 @@ _OPTION_NAMES = {*READING, *TAXA, *SHARED, *DISCOVERY}
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command. A mistake of the user's gives one sentence and exit status 2."""
-    if reconfigure := getattr(sys.stdout, "reconfigure", None):
-        reconfigure(errors="backslashreplace")
-    with warnings.catch_warnings(), connections:
+    with forgiving_streams(), warnings.catch_warnings(), connections:
         warnings.simplefilter("default", TegraphWarning)
         warnings.showwarning = _show_warning
         try:
@@ -36,7 +35,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
             if not hasattr(error, "format_message"):
                 raise
             message = error.format_message()
-    sys.stderr.write(f"tegraph: {message}\n")
+        sys.stderr.write(f"tegraph: {message}\n")
     sys.exit(_USER_MISTAKE)
 
 

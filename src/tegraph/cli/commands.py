@@ -1,5 +1,6 @@
 """The commands: each reads, calls one analysis, shows the table and writes the files."""
 
+from functools import cache, partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -52,7 +53,7 @@ def drivers(
     if prune and found is None:
         found, search = tg.discover(series, **shared, **search), _running(search)
     table = tg.key_drivers(series, graph=found, prune=prune, **shared, **search)
-    view = views.Ranking(table) if found is None else views.Network(found, table)
+    view = views.Ranking(table) if found is None else views.Network(found, lambda: table)
     out.report_table(series, table, view, index=True, top=top, graph=found)
     if prune and (n_idle := (table.out_degree == 0).sum()) > len(table) / 2:
         output.say(f"{n_idle} variables drive no link, so they tie at 0 and keep the file's order.")
@@ -74,13 +75,11 @@ def discover(files: reading.Files, top: Top = None, **typed: Any) -> None:
     search = opt.for_analysis(typed, series.names, opt.DISCOVERY)
     graph = tg.discover(series, **shared, **search)
     out.describe(series, graph.settings, graph.notes, graph)
-    table = None
-    if out.for_people() and len(graph.edges):
-        table = tg.key_drivers(series, graph=graph, **shared, **_running(search))
+    rank = partial(tg.key_drivers, series, graph=graph, **shared, **_running(search))
+    view = views.Network(graph, cache(lambda: rank() if len(graph.edges) else None), ranked=False)
     writers: saving.Writers = {".csv": graph.write_csv, ".json": graph.save}
     writers[".graphml"] = graph.write_graphml
-    out.write(series, writers, views.Network(graph, table, ranked=False), graph)
-    output.show(graph.edges, index=False, top=top)
+    out.write(series, writers, view, graph, partial(output.show, graph.edges, index=False, top=top))
 
 
 @app.command()
@@ -194,7 +193,7 @@ def demo(
     )
     graph = tg.discover(system.data)
     table = tg.key_drivers(system.data, graph=graph)
-    view = views.Network(graph, table)
+    view = views.Network(graph, lambda: table)
     out.report_table(system.data, table, view, index=True, top=5, graph=graph)
     verdict = "the planted driver" if table.index[0] == driver else "not the planted driver"
     output.say(f"First by OutTE is taxon {table.index[0]}, {verdict}.")

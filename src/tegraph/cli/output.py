@@ -15,9 +15,9 @@ _ROWS_IN_A_TERMINAL = 20
 _LONGEST_NAME = 28
 
 
-def show(table: pd.DataFrame, *, index: bool, top: int | None = None) -> None:
-    """Print a table. Only a terminal gets it cut short unasked."""
-    terminal = sys.stdout.isatty()
+def show(table: pd.DataFrame, *, index: bool, top: int | None = None, whole: bool = False) -> None:
+    """Print a table. Only a terminal gets it cut short unasked, and nothing does if `whole`."""
+    terminal, top = sys.stdout.isatty() and not whole, None if whole else top
     shown = table.head(top or (_ROWS_IN_A_TERMINAL if terminal else len(table)))
     width = shutil.get_terminal_size().columns
     if terminal and len(table) == 1 and not index and not _fits(table, index, width):

@@ -1,5 +1,6 @@
 """Writing a result in the formats that the extensions of ``--out`` name."""
 
+import sys
 import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -8,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from tegraph.cli import output
-from tegraph.errors import InputError, TegraphWarning
+from tegraph.cli import output, streams
+from tegraph.errors import InputError, TegraphError, TegraphWarning
 from tegraph.files import writing
 from tegraph.graph import CausalGraph
 from tegraph.report.provenance import Source
@@ -70,8 +71,15 @@ class Destinations:
         return any(path.suffix.lower() in _FOR_PEOPLE for path in self._paths)
 
     def write(
-        self, series: TimeSeries, writers: Writers, view: "View", graph: CausalGraph | None
+        self,
+        series: TimeSeries,
+        writers: Writers,
+        view: "View",
+        graph: CausalGraph | None,
+        show: Callable[..., None],
     ) -> None:
+        """Write every file that can be written, and ``show`` the table whatever becomes of them."""
+
         def write_picture(path: Path) -> None:
             from tegraph.plot import canvas
 
@@ -84,9 +92,22 @@ class Destinations:
         jobs = [(path, writers[path.suffix.lower()]) for path in self._paths]
         if graph is not None and self._adjacency is not None:
             jobs.append((self._adjacency, graph.write_adjacency))
+        failures = []
         for path, write in jobs:
-            write(path)
-            output.say(f"Wrote {path}.")
+            try:
+                write(path)
+                output.say(f"Wrote {path}.")
+            except Exception as error:
+                cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
+                failures.append(f"{path} was not written ({cause})")
+        try:
+            show(whole=bool(failures))
+        except OSError as error:
+            streams.silence(sys.stdout)
+            if not isinstance(error, BrokenPipeError):  # as from `head`, which has had enough
+                failures.append(f"the table was not printed ({error.strerror})")
+        if failures:
+            raise TegraphError("; ".join(failures))
 
     def report_table(
         self,
@@ -109,8 +130,7 @@ class Destinations:
         if graph is not None:
             writers[".graphml"] = partial(graph.write_graphml, nodes=table if index else None)
         self.describe(series, table.attrs["settings"], table.attrs["notes"], graph)
-        self.write(series, writers, view, graph)
-        output.show(table, index=index, top=top)
+        self.write(series, writers, view, graph, partial(output.show, table, index=index, top=top))
 
 
 def _check(path: Path, formats: Sequence[str], inputs: Sequence[Path]) -> None:

@@ -1,6 +1,7 @@
 """Each result's picture and report. Their libraries load only when one is asked for."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -25,23 +26,23 @@ class View(ABC):
 
 @dataclass(frozen=True)
 class Network(View):
-    """With `ranked`, the picture has the ranking beside the network."""
+    """`drivers` gives the ranking on demand. With `ranked`, the picture has it too."""
 
     graph: "tg.CausalGraph"
-    drivers: pd.DataFrame | None
+    drivers: Callable[[], pd.DataFrame | None]
     ranked: bool = True
 
     def draw(self, ax: "Axes") -> "Axes":
         from tegraph.plot.summary import network_and_drivers
 
-        if self.ranked and self.drivers is not None:
-            return network_and_drivers(self.graph, self.drivers, ax=ax)
-        return self.graph.plot(drivers=self.drivers, ax=ax)
+        if (drivers := self.drivers()) is not None and self.ranked:
+            return network_and_drivers(self.graph, drivers, ax=ax)
+        return self.graph.plot(drivers=drivers, ax=ax)
 
     def page(self, source: Source) -> "Page":
         from tegraph.report.graph_report import graph_page
 
-        return graph_page(self.graph, source, self.drivers)
+        return graph_page(self.graph, source, self.drivers())
 
 
 @dataclass(frozen=True)

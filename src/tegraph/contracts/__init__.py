@@ -12,7 +12,7 @@ from tegraph.contracts.columns import (
     unit_columns,
 )
 from tegraph.contracts.compiling import kernel
-from tegraph.contracts.cores import spare_cores
+from tegraph.contracts.cores import is_forked, spare_cores
 from tegraph.contracts.embedding import NO_TERMS, Embedding, Terms
 from tegraph.contracts.estimator import Estimator, Lagged, Prepared
 from tegraph.contracts.neighbours import PreparedNeighbours
@@ -23,7 +23,8 @@ from tegraph.contracts.search import Search
 from tegraph.contracts.significance import Level, sequential_pvalue, sidak
 from tegraph.contracts.surrogates import Surrogates
 from tegraph.errors import InputError, PluginError, check_choice, check_whole, listing, warn
-from tegraph.limits import check_memory, free_memory
+from tegraph.limits import check_memory
+from tegraph.resources import free_memory, usable_cores
 from tegraph.series.kinds import Kind, column_kinds, transposed
 from tegraph.series.timeseries import TimeSeries
 
@@ -61,6 +62,7 @@ __all__ = [
     "fading_sums",
     "free_memory",
     "inverse_lower",
+    "is_forked",
     "kernel",
     "listing",
     "midranks",
@@ -72,5 +74,6 @@ __all__ = [
     "standardised",
     "transposed",
     "unit_columns",
+    "usable_cores",
     "warn",
 ]

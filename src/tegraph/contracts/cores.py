@@ -1,18 +1,24 @@
 """How many cores an estimator may spread one estimate over."""
 
-import os
+import multiprocessing
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+
+from tegraph.resources import usable_cores
 
 _allowed: ContextVar[int | None] = ContextVar("cores", default=None)
 
 
 def spare_cores() -> int:
     """1 where targets already run side by side, and otherwise every core that may be used."""
-    affinity = getattr(os, "sched_getaffinity", None)
-    every = len(affinity(0)) if affinity else os.cpu_count() or 1
+    every = usable_cores()
     return min(_allowed.get() or every, every)
+
+
+def is_forked() -> bool:
+    """Whether this is a forked worker, which lacks any threads that its parent's libraries had."""
+    return type(multiprocessing.current_process()).__name__ == "ForkProcess"
 
 
 @contextmanager

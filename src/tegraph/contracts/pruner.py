@@ -121,6 +121,19 @@ class Task:
             for source, terms in by_source.items()
         ]
 
+    def fault_in(self, links: Sequence[Link]) -> str | None:
+        """What keeps `links` from being an answer to this task, if anything."""
+        for link in links:
+            terms = self.embedding.terms(link.source, link.lags).tolist()
+            known = 0 <= link.source < self.embedding.n_variables
+            if not (known and terms and all(term in self.candidates for term in terms)):
+                return "a link that was not among its candidates"
+        if len({link.source for link in links}) < len(links):
+            return "two links from one source"
+        if not all(0 <= link.pvalue <= 1 for link in links):
+            return f"a p-value that is NaN or out of range, with {self.prepared.estimator.label!r}"
+        return None
+
 
 @dataclass(frozen=True)
 class Problem:

@@ -14,8 +14,6 @@ from tegraph.contracts.surrogates import Surrogates
 if TYPE_CHECKING:
     from tegraph.contracts.estimator import Prepared
 
-_CLOSE = 10  # steps
-
 
 class Search:
     """Scores and tests terms for one target, given a set of terms that grows and shrinks.
@@ -106,16 +104,17 @@ class Search:
         if embedding.surrogates.make:
             yield lambda: embedding.own_surrogate(terms, rows, rng)
             return
+        schemes: list[Surrogates | None]
         schemes = [embedding.surrogates.within(embedding.strata(self.target))]
         drifting = embedding.nuisance.drifting[embedding.variable(np.r_[self.target, terms])]
         if drifting.any() or embedding.nuisance.names:
             # Shuffles that stay close in time keep whatever is slow, and the strata missed.
-            schemes.append(embedding.surrogates.within(np.arange(len(embedding.series)) // _CLOSE))
+            schemes.append(embedding.surrogates.within_stretches(rows, len(embedding.series)))
 
         def shuffled(scheme: Surrogates) -> np.ndarray:
             return embedding.sample(terms, scheme.shuffle(rows, rng))
 
-        for scheme in schemes:
+        for scheme in filter(None, schemes):
             yield partial(shuffled, scheme)
 
     def others(self, terms: Terms) -> list[int]:

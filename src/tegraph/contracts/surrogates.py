@@ -6,6 +6,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+# A permutation test is only as strong as the rows that can move.
+_FEWEST_EXCHANGED = 30
+_STRETCH = 10  # steps
+
 
 @dataclass(frozen=True)
 class Surrogates:
@@ -24,6 +28,18 @@ class Surrogates:
         """The same, but also keeping to `labels`, which count from 0."""
         finer = labels if self.blocks is None else self.blocks * (labels.max() + 1) + labels
         return replace(self, blocks=finer) if labels.any() else self
+
+    def within_stretches(self, rows: np.ndarray, n_rows: int) -> "Surrogates | None":
+        """The same, but keeping close in time. None if `blocks` then leave nothing to exchange."""
+        close = self.within(np.arange(n_rows) // _STRETCH)
+        return close if self.blocks is None or close.can_exchange(rows) else None
+
+    def can_exchange(self, rows: np.ndarray) -> bool:
+        """Whether enough of `rows` share their block with another for a test to have power."""
+        if self.blocks is None:
+            return True
+        sizes = np.unique(self.blocks[rows], return_counts=True)[1]
+        return bool(sizes[sizes > 1].sum() >= min(_FEWEST_EXCHANGED, len(rows) / 2))
 
     def shuffle(self, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """For each of `rows`, the row that stands in for it in one surrogate."""

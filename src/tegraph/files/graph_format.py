@@ -13,7 +13,13 @@ FORMAT = "tegraph.graph"
 VERSION = 1
 TABLES = ("edges", "near_misses")
 
-_BY_TARGET = {"n_samples": int, "histories": tuple, "estimators": str, "reasons": str}
+_BY_VARIABLE = {
+    "n_samples": int,
+    "histories": tuple,
+    "estimators": str,
+    "reasons": str,
+    "untested": str,
+}
 _MEASURES = ("te", "pvalue", "qvalue")
 
 
@@ -21,7 +27,7 @@ def save(parts: dict[str, Any], path: str | PathLike) -> None:
     content = {"format": FORMAT, "version": VERSION, **parts}
     content |= {key: parts[key].to_dict("records") for key in TABLES}
     # Pairs, because the keys of a JSON object can only be text.
-    content |= {key: list(parts[key].items()) for key in _BY_TARGET}
+    content |= {key: list(parts[key].items()) for key in _BY_VARIABLE}
     write_json(content, path)
 
 
@@ -40,7 +46,7 @@ def load(path: str | PathLike) -> dict[str, Any]:
             "upgrade tegraph"
         )
     try:
-        return _parts({"reasons": [], "near_misses": []} | content)
+        return _parts({"reasons": [], "untested": [], "near_misses": []} | content)
     except (ValueError, KeyError, TypeError, OverflowError, AttributeError) as error:
         raise InputError(f"{path} is damaged ({error!r}); restore it, or save it again") from None
 
@@ -65,7 +71,7 @@ def _parts(content: dict[str, Any]) -> dict[str, Any]:
             settings[key] = [list(map(_name, pair)) for pair in settings[key]]
     by_target = {
         key: {nodes[_name(target)]: kind(value) for target, value in content[key]}
-        for key, kind in _BY_TARGET.items()
+        for key, kind in _BY_VARIABLE.items()
     }
     record = {"versions": dict(content["versions"]), "notes": tuple(content["notes"])}
     return {"nodes": list(nodes), **tables, "settings": settings, **by_target, **record}

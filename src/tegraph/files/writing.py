@@ -22,8 +22,12 @@ from tegraph.errors import InputError, listing
 if TYPE_CHECKING:
     import networkx as nx
 
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+# A spreadsheet that expects another separator starts a cell after any of these, quoted or not.
+_FORMULA_STARTS = re.compile(
+    r"""^(?=[\t\r\n])|(?:^|(?<=[;\t\r\n]))(?=[\s"\0]*[-=+@\uff0d\uff1d\uff0b\uff20])"""
+)
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_WRITABLE = 0o222
 # Gephi drops a link whose weight is 0.
 _LEAST_WEIGHT = 1e-9
 
@@ -36,20 +40,29 @@ def check_destination(path: str | PathLike) -> Path:
         raise InputError(f"the folder {path.parent} does not exist; create it first")
     if not os.access(path.resolve().parent, os.W_OK):
         raise InputError(f"the folder {path.parent} cannot be written to; choose another")
+    # The superuser may write to anything, but the owner's wish still shows in the mode.
+    if path.exists() and not (os.access(path, os.W_OK) and path.stat().st_mode & _WRITABLE):
+        raise InputError(f"{path} is read-only; make it writable, or choose another name")
     return path.resolve()
 
 
 @contextmanager
 def replacing(path: str | PathLike) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` only once it is complete."""
-    path = check_destination(path)
-    draft = path.with_name(f".{uuid.uuid4().hex}.part")
+    real = check_destination(path)
+    draft = real.with_name(f".{uuid.uuid4().hex}.part")
     try:
+        if real.exists() and not real.is_file():  # a pipe or a device, which has to stay
+            with real.open("wb") as file:
+                yield file
+            return
         with draft.open("xb") as file:
-            if path.exists():
-                shutil.copymode(path, draft)
+            if real.exists():
+                shutil.copymode(real, draft)
             yield file
-        draft.replace(path)
+        draft.replace(real)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror or str(error), os.fspath(path)) from error
     finally:
         draft.unlink(missing_ok=True)
 
@@ -160,11 +173,7 @@ def _spaced(lags: tuple[int, ...]) -> str:
 
 def _inert(cell: Any) -> Any:
     """A spreadsheet runs a cell that starts like a formula, unless an apostrophe leads."""
-    return (
-        f"'{cell}"
-        if isinstance(cell, str) and cell.lstrip(" ").startswith(_FORMULA_STARTS)
-        else cell
-    )
+    return _FORMULA_STARTS.sub("'", str(cell)) if isinstance(cell, str | tuple) else cell
 
 
 def _for_json(content: Any) -> Any:

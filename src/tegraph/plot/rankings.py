@@ -30,7 +30,9 @@ def drivers(
     shown = _leaders(table, by, top)
     rest = len(table) - len(shown)
     rest_is_idle = len(shown) > 0 and rest > 1 and int((table[by] == 0).sum()) == rest
-    names = [*short_names(shown.index), *[f"{rest:,} others"] * rest_is_idle]
+    labels = zip(short_names(shown.index), shown[by].isna(), strict=True)
+    names = [name + " (not measured)" * unknown for name, unknown in labels]
+    names += [f"{rest:,} others"] * rest_is_idle
     ax = _rows(ax, names, f"Every variable has an {_MEASURES[by]} of 0")
     if rest_is_idle:
         ax.plot(0, len(shown), "o", color=canvas.GREY, mfc="white", clip_on=False, zorder=3)

@@ -10,7 +10,7 @@ from scipy.sparse import coo_array, csgraph
 from scipy.spatial.distance import cdist
 
 from tegraph.errors import InputError, listing
-from tegraph.report.text import counted
+from tegraph.report.text import counted, untested_lines
 
 if TYPE_CHECKING:
     from tegraph.graph import CausalGraph
@@ -72,6 +72,8 @@ def strongest_part(
     nodes = sorted(shown)
     links.sort()
     caption = _caption(n_nodes, len(ends), len(nodes), len(links))
+    if graph.untested:
+        caption = " ".join([f"{caption}.", *untested_lines(graph.untested)])
     return Part(nodes, links, np.searchsorted(nodes, ends[links]), caption)
 
 

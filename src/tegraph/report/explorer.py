@@ -25,6 +25,7 @@ def network_data(graph: "CausalGraph", drivers: pd.DataFrame | None) -> dict[str
     widths = arrangement.finite(te)
     nodes = [
         {"name": printable(name), "label": label, "value": cell_text(value), "share": share}
+        | ({"untested": printable(graph.untested[name])} if name in graph.untested else {})
         for name, label, value, share in zip(
             graph.nodes, short_names(graph.nodes, 22), strengths, _shares(strengths), strict=True
         )

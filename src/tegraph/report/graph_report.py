@@ -10,7 +10,7 @@ from tegraph.report.explorer import network_data
 from tegraph.report.page import Page
 from tegraph.report.provenance import Source, setting_facts
 from tegraph.report.tables import Table, drivers_table, table
-from tegraph.report.text import cell_text, counted, printable, settings_of, unit_of
+from tegraph.report.text import cell_text, counted, printable, settings_of, unit_of, untested_lines
 
 if TYPE_CHECKING:
     from tegraph.graph import CausalGraph
@@ -41,7 +41,7 @@ def graph_page(
     return Page(
         title=source.title("Who drives whom"),
         lead=_lead(graph, drivers),
-        cautions=_cautions(graph) if linked else _why_empty(graph),
+        cautions=untested_lines(graph.untested) + (_cautions if linked else _why_empty)(graph),
         network=network,
         tables=[table for table in tables if table.rows],
         facts=source.facts(),

@@ -4,7 +4,7 @@ import html
 import math
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from itertools import takewhile
 from typing import Any
 
@@ -78,6 +78,17 @@ def joined(names: Iterable[Any], most: int = 4) -> str:
     names = list(names)
     shown = ", ".join(map(printable, names[:most]))
     return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
+
+
+def untested_lines(untested: Mapping[Hashable, str]) -> list[str]:
+    """A sentence for each reason in `CausalGraph.untested`."""
+    by_reason = defaultdict(list)
+    for name, reason in untested.items():
+        by_reason[reason].append(name)
+    return [
+        f"Not tested ({printable(reason)}): {joined(short_names(names, 40))}."
+        for reason, names in by_reason.items()
+    ]
 
 
 def transfer_name(source: Iterable[Any], target: Iterable[Any], given: Iterable[Any]) -> str:

@@ -1,8 +1,9 @@
 """Jobs on the user's own executor: a Dask client, or any of `concurrent.futures`."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent import futures
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from tegraph.errors import InputError, TegraphError
@@ -10,7 +11,7 @@ from tegraph.running.jobs import Job, Outcomes
 from tegraph.running.shipping import Shipment, release, run_packed
 from tegraph.running.threads import submitted
 
-_LOST = "workers kept dying, perhaps for lack of memory; run again, with checkpoint= to resume"
+_RESUME = "run again on a live executor, with checkpoint= to keep and resume from finished targets"
 
 
 def for_executor(executor: Any, shipment: Shipment) -> "Pool | Cluster":
@@ -27,6 +28,36 @@ def check_executor(executor: Any) -> None:
         )
 
 
+def fork_now(executor: Any) -> None:
+    """Have a forking pool make its workers before an estimator starts threads, as Java does."""
+    context = getattr(executor, "_mp_context", None)
+    if context is not None and context.get_start_method() == "fork":
+        with _losses_explained():
+            executor.submit(int)
+
+
+@contextmanager
+def _losses_explained(client: Any = None) -> Iterator[None]:
+    """Turn the ways in which an executor goes away into one error that says how to resume."""
+    try:
+        yield
+    except TegraphError:
+        raise
+    except Exception as error:
+        dying: tuple[type, ...] = (futures.BrokenExecutor,)
+        if client is not None:
+            dying += (sys.modules["distributed"].KilledWorker,)
+        if isinstance(error, dying):
+            cause = "workers kept dying, perhaps for lack of memory"
+        elif client is not None and client.status != "running":
+            cause = "the Dask scheduler was lost"
+        elif isinstance(error, futures.CancelledError):
+            cause = "the executor cancelled the work, or its scheduler was lost"
+        else:
+            raise
+        raise TegraphError(f"{cause}; {_RESUME}") from error
+
+
 def is_client(executor: Any) -> bool:
     distributed = sys.modules.get("distributed")
     return distributed is not None and isinstance(executor, distributed.Client)
@@ -39,10 +70,8 @@ class Pool:
     def outcomes(self, jobs: Sequence[Job]) -> Outcomes:
         shipment = self._shipment
         calls = ((shipment.key, shipment.as_file(), shipment.pack(job)) for job in jobs)
-        try:
+        with _losses_explained():
             yield from submitted(self._executor, run_packed, calls)
-        except futures.BrokenExecutor as error:
-            raise TegraphError(_LOST) from error
 
     def close(self) -> None:
         release(self._shipment.key)  # the pool may have unpacked it in this very process
@@ -55,27 +84,30 @@ class Cluster:
         self._client, self._shipment = client, shipment
         # Scattered data would be lost with the last worker that held them. These the scheduler
         # keeps, and workers that join later fetch them from the others.
-        with dask.config.set({"distributed.admin.large-graph-warning-threshold": 2**62}):
+        unwarned = {"distributed.admin.large-graph-warning-threshold": 2**62}
+        with _losses_explained(client), dask.config.set(unwarned):
             self._data = client.submit(bytes, shipment.as_bytes(), key=f"data-{shipment.key}")
 
     def outcomes(self, jobs: Sequence[Job]) -> Outcomes:
         import distributed
 
         key, client = self._shipment.key, self._client
-        packed = (self._shipment.pack(job) for job in jobs)
-        places = {
-            client.submit(run_packed, key, self._data, job, pure=False): at
-            for at, job in enumerate(packed)
-        }
+        places = {}
         try:
-            for future in distributed.as_completed(list(places), loop=client.loop):
-                yield places.pop(future), future.result()
-        except distributed.KilledWorker as error:
-            raise TegraphError(_LOST) from error
+            with _losses_explained(client):
+                for at, job in enumerate(map(self._shipment.pack, jobs)):
+                    places[client.submit(run_packed, key, self._data, job, pure=False)] = at
+                for future in distributed.as_completed(list(places), loop=client.loop):
+                    yield places.pop(future), future.result()
         finally:
-            client.cancel(list(places))
+            self._tidy(client.cancel, list(places))
 
     def close(self) -> None:
+        self._tidy(self._data.cancel)
+        self._tidy(self._client.run, release, self._shipment.key, on_error="ignore")
+
+    def _tidy(self, call: Callable, *arguments: Any, **options: Any) -> None:
+        """A scheduler that is lost by now must not cost the result, or hide the first error."""
         if self._client.status == "running":
-            self._data.cancel()
-            self._client.run(release, self._shipment.key, on_error="ignore")
+            with suppress(Exception):
+                call(*arguments, **options)

@@ -12,7 +12,7 @@ from typing import Any
 
 import psutil
 
-from tegraph.limits import free_memory
+from tegraph.resources import free_memory
 from tegraph.running.jobs import SECONDS_BETWEEN_LOOKS, Job, Outcomes
 
 

@@ -24,6 +24,8 @@ def reporting(progress: Progress, label: str, unit: str) -> Iterator[Callable[[i
             progress(done, total)
         elif bar is not None:
             bar.update(done - bar.n)
+        elif sys.stderr is None or sys.stderr.closed:
+            return
         elif progress or (progress is None and done < total and time.monotonic() >= show_at):
             from tqdm import tqdm
 

@@ -41,7 +41,7 @@ def run_tasks(
         forkable = pruner.forkable and prepared.estimator.forkable and not own_code
         work = partial(_select, select, batch, pruner, follow_up)
         jobs[key] = Job(prepared, work, sharing, forkable)
-        if checkpoint and (kept := checkpoint.get(key)):
+        if checkpoint and (kept := checkpoint.get(key, batch)):
             outcomes[key] = kept
 
     waiting = [key for key in jobs if key not in outcomes]

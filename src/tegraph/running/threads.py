@@ -75,12 +75,18 @@ def one_blas_thread() -> Iterator[None]:
     with _counting:
         _limits.append(ExitStack())
         if len(_limits) == 1:
-            _limits[0].enter_context(_thread_pools().limit(limits=1, user_api="blas"))
+            _limits[0].enter_context(blas_threads(1))
     try:
         yield
     finally:
         with _counting:
             _limits.pop().close()
+
+
+def blas_threads(most: int) -> Any:
+    """A context in which BLAS has at most this many threads."""
+    pools = _thread_pools().select(user_api="blas")
+    return pools.limit(limits=min([most, *(pool["num_threads"] for pool in pools.info())]))
 
 
 @cache

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 from tegraph.contracts.cores import own_cores
 from tegraph.errors import InputError
+from tegraph.resources import usable_cores, visible_cores
 from tegraph.running.jobs import Job, Outcome, Outcomes, strictest
 from tegraph.running.progress import Progress
-from tegraph.running.threads import on_threads, one_blas_thread
+from tegraph.running.threads import blas_threads, on_threads, one_blas_thread
 
 if TYPE_CHECKING:
     from tegraph.running.shipping import Shipment
@@ -35,12 +36,18 @@ class Workers(ExitStack):
                 f"n_jobs must be a number of workers, or -1 for every core, not {n_jobs!r}"
             )
         if executor is not None:
-            from tegraph.running.executors import check_executor
+            from tegraph.running.executors import check_executor, fork_now
 
             check_executor(executor)
+            fork_now(executor)
         self.n_jobs, self.executor, self.progress = n_jobs, executor, progress
         self._shipment: Shipment | None = None
         self._remote: Any = None
+
+    def __enter__(self) -> "Workers":
+        if usable_cores() < visible_cores():
+            self.enter_context(blas_threads(usable_cores()))
+        return self
 
     def outcomes(self, jobs: Sequence[Job]) -> "closing[Outcomes]":
         """Closing this stops the jobs that have not ended."""
@@ -85,9 +92,8 @@ class Workers(ExitStack):
             yield at, job()
 
     def _count(self, n_waiting: int) -> int:
-        import joblib
-
-        return min(joblib.effective_n_jobs(self.n_jobs or -1), n_waiting)
+        wanted = self.n_jobs or -1
+        return min(wanted if wanted > 0 else max(usable_cores() + 1 + wanted, 1), n_waiting)
 
     def _shipped(self, jobs: Sequence[Job]) -> "Shipment":
         from tegraph.running.shipping import Shipment

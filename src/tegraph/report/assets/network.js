@@ -140,7 +140,8 @@
 
   // One node, with its parents to the left and its children to the right.
   function neighbourhood(at) {
-    const { incoming, outgoing, label } = nodes[at];
+    const { incoming, outgoing, label, untested } = nodes[at];
+    const unlinked = untested ? `${label} was not tested (${untested})` : `${label} has no links`;
     const [into, outOf] = [incoming, outgoing].map((list) => list.slice(0, MOST_BESIDE_A_NODE));
     const children = outOf.map((link) => links[link].target);
     const parents = into.map((link) => links[link].source).filter((node) => !children.includes(node));
@@ -148,7 +149,7 @@
     const reach = Math.max(1.8, 0.16 * Math.max(parents.length, children.length));
     const [drawn, all] = [into.length + outOf.length, incoming.length + outgoing.length];
     return {
-      caption: all ? `The links of ${label}${drawn < all ? `: the strongest ${drawn} of ${all}` : ""}` : `${label} has no links`,
+      caption: all ? `The links of ${label}${drawn < all ? `: the strongest ${drawn} of ${all}` : ""}` : unlinked,
       nodes: [at, ...parents, ...children],
       points: [[0, 0], ...column(parents, -reach), ...column(children, reach)],
       links: [...into, ...outOf],
@@ -202,7 +203,7 @@
   }
 
   function describe(at) {
-    const { name, value, incoming, outgoing } = nodes[at];
+    const { name, value, incoming, outgoing, untested } = nodes[at];
     const group = (title, list, end) => [
       element("h4", `${title} (${list.length})`),
       ...entries(list, (link) => {
@@ -213,6 +214,7 @@
     byId("details").replaceChildren(
       element("h3", name),
       element("p", `${measure} ${value}`, "muted"),
+      ...(untested ? [element("p", `Not tested (${untested})`)] : []),
       ...group("Drives", outgoing, "target"),
       ...group("Driven by", incoming, "source"),
     );
