@@ -3,6 +3,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import scipy.io
+from files import save_v73
 
 import tegraph as tg
 from tegraph.cli import main
@@ -35,3 +37,26 @@ def cli(capsys):
         return stop.value.code, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture
+def in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(params=[scipy.io.savemat, save_v73], ids=["level 5", "v7.3"])
+def matlab(request, tmp_path):
+    def save(**variables):
+        request.param(tmp_path / "data.mat", variables)
+        return tmp_path / "data.mat"
+
+    return save
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(text, name="table.csv"):
+        (tmp_path / name).write_text(text)
+        return tmp_path / name
+
+    return save

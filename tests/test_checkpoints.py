@@ -124,7 +124,7 @@ def test_another_run_is_refused_and_the_file_kept(path, change, named):
         (b"notes with no line break", "is no checkpoint"),
         (b"\x80\x04\n\x95", "is no checkpoint"),
         (b'{"format": "tegraph.checkpoint", "version": 99, "run": {}}\n', "later tegraph"),
-        (b'{"format": "tegraph.checkpoint", "version": 1, "run": {}}\n[]\n', "line 2"),
+        (b'{"format": "tegraph.checkpoint", "version": 1, "run": {}}\n[]\n', "other data"),
     ],
 )
 def test_another_file_is_left_alone(path, content, message):

@@ -151,6 +151,7 @@ def test_constant_and_empty_columns_stay_as_isolated_nodes(estimator):
     assert graph.edges.te.tolist() == pytest.approx(expected.te.tolist())
 
 
+@pytest.mark.filterwarnings("ignore:Not tested .*'gappy'")
 @pytest.mark.parametrize("estimator", [*BUNDLED, OneMethod()])
 def test_a_gappy_column_costs_the_others_nothing(estimator):
     gappy = np.r_[np.random.default_rng(9).normal(size=12), np.full(588, np.nan)]

@@ -104,9 +104,42 @@ def test_users_surrogates_decide_the_test(estimator):
         options = {"estimator": estimator, "surrogates": surrogates, **TEXTBOOK}
         return tg.transfer_entropy(pair(200), "x", "y", **options).pvalue
 
-    assert pvalue(lambda values, rng: values) == 1
+    assert pvalue(lambda values, rng: values + rng.normal(0, 0.1, values.shape)) > 0.05
     assert pvalue(lambda values, rng: np.roll(values, rng.integers(5, 195), axis=0)) < 0.02
-    assert pvalue(np.arange(200)) == 1  # no row may move
+    assert pvalue(np.arange(200) // 20) < 0.02
+
+
+@pytest.mark.parametrize("analysis", [tg.discover, tg.key_drivers, tg.connectivity])
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"surrogates": np.arange(2000)}, "nothing to swap"),
+        ({"surrogates": np.r_[0, 0, 0, 0, 4:2000]}, "nothing to swap"),
+        ({"surrogates": np.arange(2000) % 1000, "mask": np.arange(2000) < 1000}, "nothing to swap"),
+        ({"surrogates": lambda values, rng: values}, "unchanged"),
+    ],
+)
+def test_surrogates_that_equal_the_data_are_refused(analysis, options, message):
+    with pytest.raises(tg.InputError, match=message):
+        analysis(pair(), **options)
+
+
+def test_labels_that_fix_the_source_are_refused():
+    bits = np.random.default_rng(0).integers(2, size=500)
+    result = tg.transfer_entropy(
+        {"x": bits, "y": delayed(bits)}, "x", "y", surrogates=delayed(bits)
+    )
+    with pytest.raises(tg.InputError, match="'x' is constant within each label"):
+        result.to_frame()
+
+
+@pytest.mark.parametrize("estimator", BUNDLED)
+def test_swapping_across_trials_finds_a_link_beside_an_evoked_response(estimator):
+    x, noise = np.random.default_rng(0).normal(size=(2, 30, 40))
+    data = np.stack([x, np.roll(x, 1, axis=1) + noise], -1) + np.sin(np.arange(40) / 5)[:, None]
+    result = tg.transfer_entropy(data, 0, 1, estimator=estimator, surrogates=np.arange(40))
+    assert "evoked response" in result.settings["adjusted_for"]
+    assert result.pvalue < 0.001
 
 
 @pytest.mark.parametrize(

@@ -73,3 +73,20 @@ def test_neurons_are_grouped_by_region():
     series = tg.read(DATA / "steinmetz" / "session12.npz", groups="region")
     assert len(series.names) == 12
     assert [len(series.columns[series.index(name)]) for name in ("LGd", "VISp")] == [11, 66]
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "names", "n_rows"),
+    [
+        ("dada2_counts.tsv", {}, [f"ASV_{n}" for n in range(1, 31)], 12),
+        ("noaa_index.data", {}, ["noaa_index"], 252),
+        ("noaa_no_footer.data", {}, ["noaa_no_footer"], 240),
+        ("yfinance.csv", {}, ["Close.AAA", "Close.BBB", "Volume.AAA", "Volume.BBB"], 8),
+        ("spike_times.npy", {"bin_width": 30_000}, [3, 8, 21], 10),
+        ("recording.edf", {}, ["C3", "C4"], 100),
+        ("rois.1D", {}, ["101", "102", "201"], 10),
+    ],
+)
+def test_files_shaped_like_those_of_other_programs(name, options, names, n_rows):
+    series = tg.read(DATA / "made_up" / name, **options)
+    assert (series.names, len(series)) == (names, n_rows)

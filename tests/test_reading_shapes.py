@@ -10,15 +10,6 @@ import tegraph as tg
 pytestmark = ignore_warnings
 
 
-@pytest.fixture
-def saved(tmp_path):
-    def save(text, name="table.csv"):
-        (tmp_path / name).write_text(text)
-        return tmp_path / name
-
-    return save
-
-
 BIOM = """# Constructed from biom file
 #OTU ID\t03\t01\t02\t04\ttaxonomy
 007\t3.0\t1.0\t2.0\t4.0\tBacteria; Firmicutes

@@ -183,7 +183,7 @@ class CausalGraph:
         from tegraph.report.provenance import Source
 
         paths = [files] if isinstance(files, str | PathLike) else files
-        source = Source(None if data is None else as_series(data), paths)
+        source = Source(None if data is None else as_series(data, self), paths)
         graph_page(self, source, drivers).write(path)
 
     def save(self, path: str | PathLike) -> None:

@@ -32,6 +32,8 @@ from tegraph.running.progress import Progress
 from tegraph.running.workers import Workers
 
 DEFAULT_ALPHA = 0.05
+#: The options of `discover` that name variables.
+NAMING = "targets", "allowed", "forbidden", "given"
 _BYTES_PER_PAIR = 24
 
 _version = cache(version)
@@ -100,7 +102,8 @@ def discover(
     >>> discover(simulate.isxr(500).data).parents("X")
     ['I', 'S']
     """
-    series, pruners = series_for(data, mask, surrogates), as_pruners(pruner)
+    series = series_for(data, mask, surrogates, targets, allowed, forbidden, given)
+    pruners = as_pruners(pruner)
     _check_thresholds(alpha, correction, min_te)
     allowed = as_pairs(series, "allowed", allowed)
     forbidden = as_pairs(series, "forbidden", forbidden)

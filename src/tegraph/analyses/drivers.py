@@ -8,7 +8,7 @@ import pandas as pd
 
 from tegraph.analyses.analysis import Analysis, Options
 from tegraph.analyses.choice import EstimatorChoice, looks_back
-from tegraph.analyses.discovery import discover
+from tegraph.analyses.discovery import NAMING, discover
 from tegraph.analyses.lags import Lags, Reach, left_open
 from tegraph.analyses.neighbours import Neighbours
 from tegraph.analyses.rows import series_for
@@ -80,7 +80,7 @@ def key_drivers(
     >>> key_drivers(simulate.isxr(1000).data, unit="bits").out_te.round(1).head(2).to_dict()
     {'I': 2.0, 'S': 1.0}
     """
-    series = series_for(data, mask, surrogates)
+    series = series_for(data, mask, surrogates, graph, *map(discover_options.get, NAMING))
     shared: dict[str, Any] = {"estimator": estimator, "max_lag": max_lag, "lags": lags}
     shared |= {"history": history, "adjust": adjust, "unit": unit, "seed": seed}
     shared |= {"mask": mask, "surrogates": surrogates}

@@ -53,7 +53,7 @@ def delay_profile(
     >>> delay_profile({"x": x, "y": np.roll(x, 7) + noise}, "x", "y").value.idxmax().item()
     7
     """
-    series = series_for(data, mask, surrogates)
+    series = series_for(data, mask, surrogates, source, target, given)
     if lags is None and max_lag == "auto":
         pair = series.select(
             [series.names[at] for role in (source, target) for at in series.indices(role)]
@@ -116,7 +116,10 @@ def time_resolved(
     >>> (time_resolved({"x": x, "y": y}, "x", "y", window=500, step=500).pvalue < 0.01).tolist()
     [False, True]
     """
-    series, window = series_for(data, mask, surrogates), check_whole("window", window, 1)
+    series, window = (
+        series_for(data, mask, surrogates, source, target, given),
+        check_whole("window", window, 1),
+    )
     step = max(window // 2, 1) if step is None else check_whole("step", step, 1)
     if window > (length := int(series.step.max()) + 1):
         raise InputError(f"window is {window} steps, and the longest trial has {length}; lower it")

@@ -12,6 +12,7 @@ from tegraph.analyses.choice import most_suited
 from tegraph.analyses.lags import stated_lags
 from tegraph.contracts import Estimator, TimeSeries
 from tegraph.errors import check_choice, check_whole
+from tegraph.series.frame_times import index_times, may_hold_times
 
 _FEWEST_ROWS = 5000
 _ROWS_GLANCED_AT = 64
@@ -81,7 +82,8 @@ def _columns(data: Any, names: list[Any]) -> list[np.ndarray] | None:
             table = {name: data.values[:, data.index(name)] for name in names}
     elif isinstance(data, pd.DataFrame):
         numeric = all(isinstance(kind, np.dtype) and kind.kind in "biuf" for kind in data.dtypes)
-        if numeric and isinstance(data.index, pd.RangeIndex) and data.columns.is_unique:
+        counted = isinstance(data.index, pd.RangeIndex) and index_times(data.index) is None
+        if numeric and counted and data.columns.is_unique:
             table = {name: data[name].to_numpy() for name in names if name in data}
     elif type(data) is np.ndarray and data.ndim == 2 and data.shape[1] < len(data):
         table = {name: data[:, name] for name in names if name in range(data.shape[1])}
@@ -93,4 +95,8 @@ def _columns(data: Any, names: list[Any]) -> list[np.ndarray] | None:
     shape = shapes.pop()
     if shapes or not shape or len(shape) > 1 or shape[0] < _FEWEST_ROWS:
         return None
+    if isinstance(data, pd.DataFrame | Mapping):
+        first = data[next(iter(data))]
+        if may_hold_times(data, np.asarray(first)[0]):
+            return None
     return [table[name] for name in names]

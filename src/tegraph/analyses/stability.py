@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from tegraph.analyses.analysis import Options
-from tegraph.analyses.discovery import discover
+from tegraph.analyses.discovery import NAMING, discover
 from tegraph.analyses.drivers import key_drivers
 from tegraph.analyses.rows import as_mask, series_for
 from tegraph.errors import InputError, TegraphWarning, check_whole
@@ -88,7 +88,7 @@ def stability(
     check_whole("top", top, 1)
     if not isinstance(share, Real) or not 0 < float(share) < 1:
         raise InputError(f"share must lie between 0 and 1, not {share!r}")
-    series = series_for(data, options.get("mask"), options.get("surrogates"))
+    series = series_for(data, *map(options.get, ("mask", "surrogates", *NAMING)))
 
     def run(options: dict[str, Any], number: int) -> tuple[CausalGraph, pd.DataFrame]:
         if number and options.get("checkpoint") is not None:

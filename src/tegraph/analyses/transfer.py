@@ -212,7 +212,7 @@ def transfer_entropy(
 
 
 def _measured(data: Any, source: Any, target: Any, given: Any, options: Options) -> TransferEntropy:
-    series = series_for(data, options.mask, options.surrogates)
+    series = series_for(data, options.mask, options.surrogates, source, target, given)
     transfer = Transfer(series, source, target, given, options)
     return transfer.measure(transfer.analysis.lags)
 

@@ -1,7 +1,7 @@
 """Named arrays as a sheet: which one is the data, and which of its axes is time."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,10 +10,12 @@ import pandas as pd
 
 from tegraph.errors import InputError, listing
 from tegraph.limits import check_size
-from tegraph.reading import names
 from tegraph.reading.columnar import typed_sheet
 from tegraph.reading.orientation import check_not_wide
 from tegraph.reading.sheet import Options, Sheet, numbered_rows
+from tegraph.series import names
+from tegraph.series.overlaps import count_once
+from tegraph.series.table import Table
 from tegraph.series.tables import plain_names
 
 Vectors = dict[str, np.ndarray]
@@ -21,11 +23,16 @@ Vectors = dict[str, np.ndarray]
 
 @dataclass(frozen=True)
 class Recording:
-    """A matrix for each trial. With `labels`, each is known to be (time, column)."""
+    """A matrix for each trial. With `labels`, each is known to be (time, column).
+
+    `starts` are the trials' first steps in the recording, and `auxiliary` channels such as EOG.
+    """
 
     trials: list[np.ndarray]
-    labels: list[str] | None = None
+    labels: list | None = None
     times: np.ndarray | None = None
+    starts: np.ndarray | None = None
+    auxiliary: Sequence[str] = ()
 
 
 def check_shape(shape: tuple[int, ...]) -> None:
@@ -69,16 +76,20 @@ def _choose(arrays: Mapping[str, Any], vectors: Vectors, options: Options) -> li
         for name, array in arrays.items()
         if name not in (*vectors, *recordings) and array.ndim and array.dtype.kind not in "US"
     ]
-    if len(tables := recordings + matrices) > 1:
+    labelled = [name for name in recordings if arrays[name].labels is not None]
+    if len(tables := labelled or recordings + matrices) > 1:
         raise InputError(
             f"the arrays {listing(tables)} could each be the data; name one, as in "
             f"variable={tables[0]!r}"
         )
-    longest = max(map(len, vectors.values()), default=0)
-    ragged = options.bin_width is not None
-    chosen = tables or [n for n, vector in vectors.items() if ragged or len(vector) == longest]
+    lengths = {name: len(v) for name, v in vectors.items() if v.dtype.kind != "U" or len(v) > 1}
+    longest, ragged = max(lengths.values(), default=0), options.bin_width is not None
+    chosen = tables or [name for name, length in lengths.items() if ragged or length == longest]
     if not chosen:
-        raise InputError("the file holds no array of numbers; save a matrix or some vectors in it")
+        raise InputError(
+            "the file holds no plain array of numbers; save a matrix or some vectors in it, or a "
+            "table as CSV (in MATLAB, with writetable)"
+        )
     return chosen
 
 
@@ -122,10 +133,13 @@ def _from_recording(recording: Recording, vectors: Vectors, options: Options) ->
     check_size(sum(lengths), trials[0].shape[1])
     if recording.labels is None:
         return _labelled(np.concatenate(trials), lengths, vectors, options)
-    sheet = _labelled(np.concatenate(trials), lengths, {}, options)
-    sheet.frame.columns = plain_names(recording.labels)
+    frame = pd.DataFrame(_native(np.concatenate(trials)), columns=plain_names(recording.labels))
+    table = Table(frame, np.repeat(np.arange(len(trials)), lengths), starts=recording.starts)
     if recording.times is not None:
-        sheet.times = pd.Series(recording.times, sheet.frame.index).pipe(pd.Index, name="time")
+        table.time = pd.Series(recording.times, frame.index).pipe(pd.Index, name="time")
+    count_once(table)
+    sheet = Sheet(numbered_rows(table.frame), table.notes, times=table.time, trials=table.trial)
+    sheet.auxiliary, sheet.names_given = list(recording.auxiliary), True
     return sheet
 
 

@@ -6,8 +6,9 @@ import pandas as pd
 import pyarrow as pa
 
 from tegraph.limits import check_size
-from tegraph.reading import cells
-from tegraph.reading.sheet import Options, Sheet, numbered_rows, of_kind
+from tegraph.reading.sheet import Options, Sheet, numbered_rows
+from tegraph.series import cells
+from tegraph.series.encoding import of_kind
 from tegraph.series.tables import plain_names
 
 

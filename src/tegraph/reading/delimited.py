@@ -13,7 +13,6 @@ import pyarrow.csv
 
 from tegraph.errors import InputError, listing
 from tegraph.limits import check_size
-from tegraph.reading import cells, names
 from tegraph.reading.columnar import as_frame, typed_sheet
 from tegraph.reading.layout import (
     COMMENT_MARKS,
@@ -27,6 +26,8 @@ from tegraph.reading.layout import (
 )
 from tegraph.reading.sheet import Options, Sheet
 from tegraph.reading.text import after_lines, as_utf8, count_lines, decoded
+from tegraph.reading.year_tables import spans_years, with_month_names
+from tegraph.series import cells, names
 
 _SPACES = " "
 _ONE_COLUMN = "\t"  # any separator that does not occur would do
@@ -35,6 +36,9 @@ _BYTES_SAMPLED = 2**18
 _LONG_LINES_SAMPLED = 4
 _QUOTED = re.compile(r'(?<![^\n,;\t|])"[^"]*(?:""[^"]*)*"(?![^\n,;\t|])')
 _COMMA_NUMBER = r"[-+]?\d+(,\d+)?([eE][-+]?\d+)?"
+_LABELS = re.compile(
+    f"{names.TRIAL.pattern}|{names.IDENTIFIER.pattern}|{names.NEURON.pattern}", re.I
+)
 # Stands for a line break within quotes, so that a row is one line and lines can still be counted.
 _INNER_BREAK = "\v"
 
@@ -50,13 +54,16 @@ def read_text(path: Path, options: Options) -> Sheet:
         return _as_sheet(as_utf8(path, options.encoding), options)
     except UnicodeError:
         raise InputError(
-            f"{path} is not text in the encoding {options.encoding}; save it as CSV in UTF-8, give "
-            "it the extension of its format, or name its encoding, as in encoding='cp1252'"
+            f"{path} is not text in the encoding {options.encoding}; save it as CSV in UTF-8, or "
+            "name its encoding, as in encoding='cp1252'"
         ) from None
 
 
 def _as_sheet(data: memoryview, options: Options) -> Sheet:
     lines = _sample(data, options.header or 0)
+    maybe_noaa = options.header is None and spans_years(lines[0])
+    if maybe_noaa and (parts := with_month_names(decoded(data).split("\n"))):
+        return _without_footer(*parts, options)
     separator = options.separator or _find_separator(lines, options.decimal)
     rows = [_split(line, separator) for line in lines]
     layout = find_layout(rows, options.header, spaced=separator == _SPACES)
@@ -77,6 +84,17 @@ def _as_sheet(data: memoryview, options: Options) -> Sheet:
     if frame is None:
         frame = parser.by_line(text, lines_above + 1, notes)
     return typed_sheet(layout.named(frame), notes, decimal, options)
+
+
+def _without_footer(table: list[str], footer: list[str], options: Options) -> Sheet:
+    """NOAA's footer opens with the mark for a missing value."""
+    sheet = _as_sheet(memoryview("\n".join(table).encode()), options)
+    for mark in cells.number_marks(footer[:1]):
+        sheet.frame = sheet.frame.mask(sheet.frame.eq(mark))
+        sheet.notes.append(f"As the footer says, {mark:g} is taken as missing.")
+    if footer:
+        sheet.notes.append(f"Left out, as a footer: {listing(footer, 3)}.")
+    return sheet
 
 
 def _sample(data: memoryview, skipped: int) -> list[str]:
@@ -147,9 +165,10 @@ class _Parser:
             at for at, cell in enumerate(first) if options.date_format and "-" in cell[1:]
         ]
         label = (layout.names or [""])[0]
-        if names.SAMPLE.fullmatch(label) or names.TAXON.fullmatch(label):
+        if options.keyed or names.SAMPLE.fullmatch(label) or names.TAXON.fullmatch(label):
             as_written.append(0)
-        self.texts = {str(at): pa.string() for at in as_written}
+        self.labels = [at for at in _label_columns(layout, options) if at not in as_written]
+        self.texts = {str(at): pa.string() for at in (*as_written, *self.labels)}
 
     def whole(self, text: pa.Buffer, n_lines: int, first_line: int) -> pd.DataFrame | None:
         """None unless every line is a row of the same width."""
@@ -227,7 +246,27 @@ class _Parser:
         )
         if pa.binary() in table.schema.types:
             raise UnicodeError
-        return as_frame(table).set_axis(range(self.layout.width), axis=1)
+        frame = as_frame(table).set_axis(range(self.layout.width), axis=1)
+        for at in self.labels:
+            frame[at] = _whole_if_distinct(frame[at], self.decimal)
+        return frame
+
+
+def _label_columns(layout: Layout, options: Options) -> list[int]:
+    """The places of those that may name a subject or a unit, where 1.1 and 1.10 differ."""
+    header: list = layout.names or [*range(layout.width)]
+    given = [*(options.trial or ()), *([] if options.names_from is None else [options.names_from])]
+    found = {*names.matching_any(header, given), *names.called(_LABELS, header)}
+    return [at for at, name in enumerate(header) if name in found]
+
+
+def _whole_if_distinct(labels: pd.Series, decimal: str) -> pd.Series:
+    """Whole numbers, if no two labels then become one."""
+    numbers = cells.as_numbers(labels.str.strip(), decimal)
+    whole = numbers.count() == labels.count() and (numbers.dropna() % 1 == 0).all()
+    if not whole or numbers.nunique() < labels.nunique() or numbers.abs().max() >= 2**53:
+        return labels
+    return numbers if numbers.hasnans else numbers.astype(np.int64)
 
 
 def _numbered_lines(text: str, first_line: int) -> pd.Series:

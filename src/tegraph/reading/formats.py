@@ -8,11 +8,14 @@ from tegraph.reading.sheet import Options, Sheet
 
 # A reader is imported when it is needed, and its library with it.
 _WORKBOOK = ("a workbook", "workbook:read_workbook")
+_RECORDING = ("a recording", "recordings:read_recording")
 _FORMATS = {
     **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), _WORKBOOK),
     **dict.fromkeys((".parquet", ".pq"), ("Parquet", "columnar:read_parquet")),
     **dict.fromkeys((".npy", ".npz"), ("NumPy arrays", "numpy_files:read_numpy")),
-    ".mat": ("a MATLAB file", "matlab:read_matlab"),
+    **dict.fromkeys((".mat", ".set"), ("a MATLAB file", "matlab:read_matlab")),
+    **dict.fromkeys((".edf", ".bdf", ".gdf", ".fif", ".vhdr"), _RECORDING),
+    ".nc": ("NetCDF", "recordings:read_netcdf"),
 }
 _TEXT = ("a text table", "delimited:read_text")
 _NOT_READ = {

@@ -4,14 +4,15 @@ import re
 from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass
+from itertools import zip_longest
 
 import numpy as np
 import pandas as pd
 
 from tegraph.errors import InputError, listing
 from tegraph.limits import check_size
-from tegraph.reading import names as naming
-from tegraph.reading.cells import MISSING_AMONG_NUMBERS, SPREADSHEET_ERRORS
+from tegraph.series import names as naming
+from tegraph.series.cells import MISSING_AMONG_NUMBERS, SPREADSHEET_ERRORS
 from tegraph.series.tables import plain_names
 
 Row = list[str]
@@ -92,8 +93,9 @@ def find_layout(rows: list[Row], header: int | None, *, spaced: bool = False) ->
         names, start = None, top.first_data if header is None else 0
     else:
         start = top.end_of_header(at)
-        names = top.names(at, start)
-        if units := [cell for row in rows[at + 1 : start] for cell in row if cell]:
+        names, levels = top.names(at, start)
+        at, remarks = levels[0], [rows[row] for row in range(at + 1, start) if row not in levels]
+        if units := [cell for row in remarks for cell in row if cell]:
             notes.append(f"Left out, as units or remarks below the names: {listing(units, 3)}.")
     if (first := start if at is None else at) and any(map(any, rows[:first])):
         notes.insert(0, f"The table starts on line {first + 1}; the lines above were left out.")
@@ -106,6 +108,19 @@ def find_layout(rows: list[Row], header: int | None, *, spaced: bool = False) ->
         names = ["", *names]  # R writes no name above its row labels
         notes.append("The header is one name short, so the first column is taken as unnamed.")
     return Layout(names, start, width, notes)
+
+
+def _all_differ(names: Row) -> bool:
+    written = list(filter(None, names))
+    return len(set(written)) == len(written)
+
+
+def _spread(row: Row) -> Row:
+    """A row of titles, with each repeated over the blanks to its right."""
+    spread = list(row)
+    for at in range(2, len(row)):
+        spread[at] = spread[at] or spread[at - 1]
+    return spread
 
 
 def _counts_up(cells: Row) -> bool:
@@ -166,7 +181,7 @@ class _Top:
 
     def find_header(self, notes: list[str]) -> int | None:
         for at, row in enumerate(self.rows):
-            declared = row and (naming.TAXON.fullmatch(row[0]) or naming.SAMPLE.fullmatch(row[0]))
+            declared = row and naming.heads_labels(row[0])
             if declared and self._fits(row) and all(row[:2]) and at <= self.first_data:
                 return at
         if not self.has_data:
@@ -174,7 +189,9 @@ class _Top:
         if block := self._block_above():
             # Units and group titles repeat or leave cells empty; names do not.
             best = max(block, key=lambda at: self._merit(self.rows[at]))
-            if len({cell for at in block for cell in self.rows[at][1:] if cell}) >= self._needed():
+            columns = set(zip(*(_spread(self.rows[at])[1:] for at in block), strict=False))
+            cells = {cell for at in block for cell in self.rows[at][1:] if cell}
+            if max(len(cells), len(columns) * bool(cells)) >= self._needed():
                 return best
         if self._starts_with_names():
             if all(is_number(cell) for cell in self.rows[self.first_data]):
@@ -248,17 +265,46 @@ class _Top:
         dashes = set(self.rows[at]) - {""} == {"-"}
         return dashes or bool(self.words[at] and not self.numbers[at])
 
-    def names(self, header: int, end: int) -> list[str]:
+    def names(self, header: int, end: int) -> tuple[list[str], list[int]]:
+        """The names, and the rows that they are made from."""
         row = self.rows[header]
         names = list(self._uncommented(row) if self.comment[header] else row)
-        # In a header of several rows, some names stand higher or lower than the rest.
         nearby = [at for at in self._block_above() if at < end and at != header]
-        for at in sorted(nearby, key=lambda at: abs(at - header)):
+        nearby.sort(key=lambda at: abs(at - header))
+        # Titles over groups of columns leave blanks, where the row below them has none.
+        grouped = not all(names[1:]) and any(
+            at > header and all(self.rows[at][1:]) for at in nearby
+        )
+        # In a header of several rows, some names stand higher or lower than the rest.
+        for at in nearby:
             for place, cell in enumerate(self.rows[at][1 : len(names)], 1):
                 names[place] = names[place] or cell
-        return [" ".join(name.split()) for name in names]
+        levels = [header]
+        if grouped or not _all_differ(names):
+            names, levels = self._combined(header, nearby) or (names, levels)
+        return [" ".join(name.split()) for name in names], levels
+
+    def _combined(self, header: int, nearby: list[int]) -> tuple[list[str], list[int]] | None:
+        """Names such as ``Close.AAA``, from as few of the rows as tell the columns apart."""
+        # pandas gives the name of the index a row of its own.
+        corner = [at for at in nearby if at > header and not any(self.rows[at][1:])]
+        others = [at for at in nearby if any(self.rows[at][1:])]
+        for count in range(1, len(others) + 1):
+            levels = sorted([header, *others[:count]])
+            rows = [*(_spread(self.rows[at]) for at in levels[:-1]), self.rows[levels[-1]]]
+            columns = zip_longest(*rows, fillvalue="")
+            names = [".".join(dict.fromkeys(filter(None, column))) for column in columns]
+            for place in range(1, len(names)):
+                if not any(self.rows[at][place : place + 1] not in ([], [""]) for at in levels):
+                    names[place] = ""
+            names[0] = self.rows[corner[0]][0] if corner else names[0]
+            if _all_differ(names):
+                return names, sorted([*levels, *corner[:1]])
+        return None
 
     def _uncommented(self, row: Row) -> Row:
+        if all(cell.startswith("#") and cell.strip("# ") for cell in row):
+            return [cell.lstrip("# ") for cell in row]
         first = row[0].lstrip("#% " if self.spaced else "# ")
         if self.spaced and not first:
             return row[1:]

@@ -1,6 +1,7 @@
 """Tables with a row for each single value, or for each spike."""
 
 from collections.abc import Hashable
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -8,11 +9,15 @@ import pandas as pd
 
 from tegraph.errors import InputError, listing
 from tegraph.limits import check_size
-from tegraph.reading import cells, names
-from tegraph.reading.roles import repeats, trial_labels
-from tegraph.reading.sheet import Options, Sheet, numbered_rows, of_kind
+from tegraph.reading.roles import trial_labels
+from tegraph.reading.sheet import Options, Sheet, numbered_rows
+from tegraph.series import cells, names
+from tegraph.series.encoding import of_kind
 from tegraph.series.spikes import count_spikes
 from tegraph.series.tables import plain_names
+from tegraph.series.time_columns import repeats
+
+_SAMPLES_HINT = " (whole numbers, perhaps samples: at 30 kHz, bin_width=300 is 10 ms)"
 
 
 def row_keys(sheet: Sheet, within: np.ndarray | None = None) -> pd.MultiIndex:
@@ -70,9 +75,10 @@ def check_not_spikes(sheet: Sheet) -> None:
     others = [name for name in sheet.frame if name not in units] if units else []
     timed = names.called(names.SPIKE_TIME, others)
     if timed and len(timed) + len(names.called(names.TRIAL, others)) == len(others):
+        whole = sheet.frame[timed[0]].dtype.kind in "iu"
         raise InputError(
             f"{timed[0]!r} and {units[0]!r} look like a list of spikes; pass bin_width= to count "
-            "them in bins, in the unit of the times"
+            f"them in bins, in the unit of the times{_SAMPLES_HINT * whole}"
         )
 
 
@@ -87,6 +93,12 @@ def bin_spikes(sheet: Sheet, options: Options) -> None:
     spare = [name for name in frame if name not in (*trial, *unit, *time)]
 
     if unit and len(time) == 1:
+        width = options.bin_width
+        if frame[time[0]].dtype.kind in "iu" and isinstance(width, Real) and 0 < float(width) < 1:
+            raise InputError(
+                f"a bin of {width} is finer than the times; raise bin_width, which is in their "
+                f"unit{_SAMPLES_HINT}"
+            )
         units, labels = _variable_codes(frame[unit[0]], sort=True)
         times = _spike_times(frame[time[0]], sheet.decimal)
         cells.refuse(frame[time[0]], np.isnan(times), "and every spike needs a time; fill it in")

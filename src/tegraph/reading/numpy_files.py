@@ -12,10 +12,37 @@ from tegraph.limits import check_memory
 from tegraph.reading.arrays import arrays_sheet, check_shape
 from tegraph.reading.sheet import Options, Sheet
 
+# Kilosort's files, then those of the IBL's format: a time for each spike, and its unit.
+_UNITS_BESIDE = {
+    "spike_times.npy": ("spike_clusters.npy", "spike_templates.npy"),
+    "spikes.times.npy": ("spikes.clusters.npy",),
+}
+
+
+def spike_sorter_files(paths: list[Path]) -> list[Path]:
+    """A sorter's folder, or its files of times and of units, all stand for the file of times."""
+    found = []
+    for path in paths:
+        inside = [path / name for name in _UNITS_BESIDE if (path / name).is_file()]
+        found.append(inside[0] if inside else path)
+    units = {units.resolve() for path in found if (units := _units_beside(path))}
+    return [path for path in found if path.resolve() not in units]
+
+
+def _units_beside(path: Path) -> Path | None:
+    beside = (path.with_name(name) for name in _UNITS_BESIDE.get(path.name, ()))
+    return next(filter(Path.is_file, beside), None)
+
 
 def read_numpy(path: Path, options: Options) -> Sheet:
     with path.open("rb") as file:
-        if file.read(2) != b"PK":
+        if units := _units_beside(path):
+            with units.open("rb") as other:
+                pair = {path.stem: _array(file), units.stem: _array(other)}
+            found = {name: a if a is None else a.ravel() for name, a in pair.items()}
+            if len({np.size(array) for array in found.values()}) > 1:  # type: ignore[arg-type]
+                raise InputError(f"{path} and {units} differ in length; take both from one sorting")
+        elif file.read(2) != b"PK":
             found = {path.stem: _array(file)}
         else:
             with zipfile.ZipFile(file) as archive:

@@ -4,14 +4,14 @@ import pandas as pd
 
 from tegraph.errors import InputError, listing
 from tegraph.limits import check_size
-from tegraph.reading import cells, dates, names
 from tegraph.reading.layout import is_number
-from tegraph.reading.sheet import Options, Sheet, of_kind
+from tegraph.reading.sheet import Options, Sheet
+from tegraph.series import cells, dates, names
+from tegraph.series.encoding import of_kind
 from tegraph.series.tables import plain_names
 
 _SAMPLE = "sample id"
 _FEW_COLUMNS = 12
-_NUMBERED_TIME = r"(?i)^(?:d|day|t|time|w|week)[ _.]?(\d+)$"
 
 
 def check_not_wide(shape: tuple[int, ...], time: int, column: int) -> None:
@@ -40,22 +40,25 @@ def _lies(sheet: Sheet, metadata: Sheet | None, options: Options) -> bool:
     first, *others = frame.columns.tolist()
     if metadata is not None:
         return not set(_as_names(metadata.frame.iloc[:, 0])).isdisjoint(map(str, others))
-    if options.time or options.names_from is not None or not others:
+    if options.time or options.names_from is not None or not others or names.are_taxa(others):
         return False
-    if names.TAXON.fullmatch(str(first)):
+    if names.TAXON.fullmatch(str(first)) or names.are_taxa(frame[first]):
         return frame[first].dropna().is_unique and not names.called(names.TIME, others)
     labelled = frame[first].dtype.kind == "O" and not dates.time_kind(frame[first])
     labelled = labelled and cells.as_numbers(frame[first][:5], sheet.decimal).isna().all()
     if not isinstance(first, str):
         if options.time is None and not dates.time_kind(frame[first]):
             check_not_wide(frame.shape, 0, 1)
-    elif labelled and frame[first].dropna().is_unique:
+    elif labelled and frame[first].dropna().is_unique and frame[first].dtype == cells.TEXT:
         heads = pd.Series(others, dtype=cells.TEXT)
         if names.TIME.fullmatch(first) and all(map(is_number, others)):
             return True
         if dates.time_kind(heads):
             return True
-        if all(map(is_number, others)) or heads.str.match(_NUMBERED_TIME).all():
+        # Words such as Prevotella give rows no order, but numbered samples give columns one.
+        words = not frame[first].str.contains(r"\d").any() and heads.str.contains(r"\d").all()
+        words = words and not names.called(names.MAYBE_TIME, [first, *others])
+        if words or all(map(is_number, others)) or heads.str.match(dates.NUMBERED_TIME).all():
             raise InputError(
                 f"the names {listing(others, 3)} could be times or variables; pass time_axis=1 if "
                 "each row is a variable, or time_axis=0 if each is a time"
@@ -65,7 +68,7 @@ def _lies(sheet: Sheet, metadata: Sheet | None, options: Options) -> bool:
 
 def _as_names(column: pd.Series) -> list[str]:
     cells.refuse(column, column.isna(), "and every row needs a name; fill it in")
-    return [str(name).removesuffix(".0" * isinstance(name, float)) for name in column.tolist()]
+    return cells.as_names(column)
 
 
 def _transpose(sheet: Sheet, *, described: bool) -> None:
@@ -90,7 +93,7 @@ def _transpose(sheet: Sheet, *, described: bool) -> None:
     if not isinstance(first, str):
         return
     heads = pd.Series(samples, index, cells.TEXT)
-    numbered = heads.str.extract(_NUMBERED_TIME)[0]
+    numbered = heads.str.extract(dates.NUMBERED_TIME)[0]
     if described:
         sheet.frame.insert(0, _SAMPLE, heads)
     elif numbered.notna().all() or dates.time_kind(heads) or all(map(is_number, heads)):

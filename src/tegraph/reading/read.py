@@ -8,15 +8,16 @@ from typing import Any
 import pandas as pd
 
 from tegraph.errors import InputError, check_choice, check_whole
-from tegraph.reading import names
 from tegraph.reading.joining import join
-from tegraph.reading.sheet import Options, Sheet
+from tegraph.reading.numpy_files import spike_sorter_files
+from tegraph.reading.sheet import BOTH_AXES, Options, Sheet
 from tegraph.reading.tidying import tidy_sheet
+from tegraph.series import names
 from tegraph.series.table import Table
 from tegraph.series.timeline import REPEAT_RULES
 from tegraph.series.timeseries import TimeSeries
 
-_AXES = {"rows": 0, "columns": 1, "0": 0, "1": 1, "2": 2}
+_AXES = {"rows": 0, "columns": 1, "0": 0, "1": 1, "2": 2, "both": BOTH_AXES}
 
 
 def read(
@@ -42,7 +43,7 @@ def read(
     date_format: str | None = None,
     encoding: str = "utf-8",
 ) -> TimeSeries:
-    """Read a text table, a workbook, or a Parquet, NumPy or MATLAB file.
+    """Read a text table, a workbook, a recording, or a Parquet, NumPy or MATLAB file.
 
     Most files need no option. One that could be read in two ways is refused, with the option that
     settles it. The result's ``notes`` say what was inferred and what was left out.
@@ -73,7 +74,8 @@ def read(
     metadata : path, optional
         A table with a row for each sample, which gives its time and trial.
     time_axis, trial_axis : int, optional
-        The axes of time and of trials, from 0. For a table, ``"rows"`` or ``"columns"`` will do.
+        The axes of time and of trials, from 0. For a table, ``"rows"`` or ``"columns"`` will do,
+        and ``"both"`` is one series with a row for each year.
     sheet : str or int, optional
         A workbook's sheet, by name or by its place from 1.
     variable : str or list of str
@@ -114,7 +116,9 @@ def read(
         decimal=decimal,
         date_format=date_format,
         encoding=encoding,
+        keyed=metadata is not None,
     )
+    paths = spike_sorter_files(paths)
     sheets = [_tidied(path, options, one_of_several=len(paths) > 1) for path in paths]
     if wanted := [*options.columns, *options.drop]:
         known = dict.fromkeys(name for part in sheets for name in (*part.frame, *part.removed))

@@ -9,7 +9,12 @@ import numpy as np
 import pandas as pd
 
 from tegraph.errors import listing
-from tegraph.reading.cells import as_values
+from tegraph.series import names as naming
+from tegraph.series.cells import as_values
+from tegraph.series.encoding import of_kind
+
+#: The `time_axis` of a table in which time runs along each row, and on into the next.
+BOTH_AXES = -1
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,12 @@ class Options:
     decimal: str | None = None
     date_format: str | None = None
     encoding: str = "utf-8"
+    keyed: bool = False  # whether the first column names samples that another file names too
+
+    def asked_for(self, names: Any) -> list:
+        """Those of `names` that `columns` picks with more than a bare ``*``."""
+        wanted = naming.parted(names, self.columns)
+        return naming.matching_any(names, [name for name in wanted if name != "*"])
 
 
 @dataclass
@@ -50,6 +61,7 @@ class Sheet:
     oriented: bool = False  # whether time is known to run down the rows
     names_given: bool = False  # whether `names_from` has been applied
     aside: list[Hashable] = field(default_factory=list)  # columns that describe the samples
+    auxiliary: list[str] = field(default_factory=list)  # channels such as EOG
     removed: list[Hashable] = field(default_factory=list)
 
     def remove(self, names: list) -> None:
@@ -74,8 +86,3 @@ class Sheet:
 
 def numbered_rows(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.set_axis(pd.RangeIndex(1, len(frame) + 1, name="row"))
-
-
-def of_kind(frame: pd.DataFrame, kinds: str) -> list:
-    """The columns with one of NumPy's dtype `kinds`, found without touching their cells."""
-    return frame.columns[[dtype.kind in kinds for dtype in frame.dtypes]].tolist()

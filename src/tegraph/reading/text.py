@@ -24,11 +24,16 @@ _COMPRESSED: dict[str, Callable] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": l
 
 
 def as_utf8(path: Path, encoding: str) -> memoryview:
-    stream = pa.transcoding_input_stream(pa.BufferReader(_content(path)), encoding, "utf-8")
+    content = _content(path)
+    stream = pa.transcoding_input_stream(pa.BufferReader(content), encoding, "utf-8")
     data = memoryview(stream.read_buffer()).cast("B")
     data = data[len(codecs.BOM_UTF8) * (data[:3] == codecs.BOM_UTF8) :]
     if b"\0" in bytes(data[:_BYTES_IN_CACHE]):
-        raise UnicodeError
+        if bytes(content[:2]) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+            raise InputError(f"{path} is not text in {encoding}; pass encoding='utf-16'")
+        raise InputError(
+            f"{path} is not a text table; give it the extension of its format, or save it as CSV"
+        )
     if not re.search(rb"\S", data):
         raise InputError(f"{path} is empty; check that it was saved whole")
     return data

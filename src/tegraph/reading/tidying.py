@@ -4,10 +4,12 @@ import re
 from pathlib import Path
 
 from tegraph.errors import InputError
-from tegraph.reading import long_tables, names, roles, variables
+from tegraph.reading import long_tables, roles, variables
 from tegraph.reading.formats import open_sheet
 from tegraph.reading.orientation import orient
 from tegraph.reading.sheet import Options, Sheet
+from tegraph.reading.year_tables import unfold
+from tegraph.series import names
 
 _SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
 
@@ -16,8 +18,11 @@ def tidy_sheet(path: Path, options: Options) -> Sheet:
     sheet = _written(path, options)
     metadata = None
     if options.metadata is not None:
-        metadata = _written(options.metadata, Options(encoding=options.encoding))
+        metadata = _written(
+            options.metadata, Options(trial=options.trial, encoding=options.encoding, keyed=True)
+        )
     _drop(sheet, options)
+    unfold(sheet, path.name.partition(".")[0] or path.name, options)
     orient(sheet, metadata, options)
     _drop(sheet, options)
     if options.bin_width is not None:

@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from tegraph.errors import InputError
-from tegraph.reading import cells, dates, names
-from tegraph.reading.sheet import Options, Sheet, of_kind
-from tegraph.series.encoding import has_too_many_labels, numbers_of
+from tegraph.reading.sheet import Options, Sheet
+from tegraph.series import cells, dates, names
+from tegraph.series.encoding import has_too_many_labels, numbers_of, of_kind
+from tegraph.series.recordings import AUXILIARY
 
 _ROWS_THAT_PROVE_A_COUNTER = 10
 _ROWS_THAT_PROVE_AN_ID = 5
@@ -22,6 +23,7 @@ def keep_measurements(sheet: Sheet, options: Options) -> None:
     """Leave out what only names or dates a row, unless `options.columns` asks for it by name."""
     wanted = [name for name in options.columns if "*" not in str(name)]
     insisted = set(names.matching_any(sheet.frame.columns, wanted))
+    asked = options.asked_for(sheet.auxiliary)
 
     def leave_out(found: list, reason: str) -> None:
         sheet.leave_out([n for n in found if n not in insisted and n in sheet.frame], reason)
@@ -30,6 +32,7 @@ def keep_measurements(sheet: Sheet, options: Options) -> None:
         sheet.notes.append("Left out, as row labels: the unnamed first column.")
         sheet.remove([""])
     leave_out(sheet.aside, "as facts about the samples")
+    sheet.leave_out([n for n in sheet.auxiliary if n in sheet.frame and n not in asked], AUXILIARY)
     leave_out(_times(sheet), "as times or dates")
     leave_out([n for n in _named_like_ids(sheet) if _identifies(sheet, n)], "as IDs")
     texts = [n for n in of_kind(sheet.frame, "O") if _is_free_text(sheet.frame[n], sheet.decimal)]
@@ -40,7 +43,8 @@ def keep_measurements(sheet: Sheet, options: Options) -> None:
 
 def _times(sheet: Sheet) -> list:
     frame = sheet.frame
-    found = list(dates.time_kinds(frame))
+    kinds = dates.time_kinds(frame)
+    found = [name for name, kind in kinds.items() if kind != "count" or sheet.times is not None]
     if sheet.times is not None:
         found += [*names.called(names.TIME, frame), *dates.calendar_parts(frame).values()]
     return list(dict.fromkeys(found))

@@ -12,13 +12,14 @@ import python_calamine as calamine
 
 from tegraph.errors import InputError, listing
 from tegraph.limits import check_memory, check_size
-from tegraph.reading import cells, names
 from tegraph.reading.columnar import typed_sheet
 from tegraph.reading.layout import ROWS_SAMPLED, Row, find_layout, holds_numbers
 from tegraph.reading.sheet import Options, Sheet
+from tegraph.series import cells, names
 
 _REMEDY = "delete any stray cells far from the table, or save it as CSV"
 _BYTES_PER_CELL = 40
+_DAY_ZERO = pd.Timestamp("1899-12-31")
 _LAST_CELL = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d+)"')
 
 
@@ -83,11 +84,20 @@ def _choose(book: Any, wanted: str | int | None, notes: list[str]) -> str:
 
 
 def _cells(book: Any, name: str, n_rows: int | None = None) -> list[list]:
-    sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+    try:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+        merged = sheet.merged_cell_ranges
+    except calamine.MergedCellsNotSupported:
+        sheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), []
     if sheet.end is None:
         return []
     check_size(sheet.end[0] + 1, sheet.end[1] + 1, _REMEDY)
-    return sheet.to_python(skip_empty_area=False, nrows=n_rows)
+    grid = sheet.to_python(skip_empty_area=False, nrows=n_rows)
+    for (top, column), (bottom, _) in merged:
+        # Only the first cell of a merged range holds the value that all its rows show.
+        for row in grid[top + 1 : bottom + 1] if column <= sheet.end[1] else ():
+            row[column] = grid[top][column]
+    return grid
 
 
 def _as_text(grid: list[list]) -> list[Row]:
@@ -97,6 +107,9 @@ def _as_text(grid: list[list]) -> list[Row]:
 def _text(cell: Any, decimal: str) -> str:
     if isinstance(cell, float):
         return repr(cell).removesuffix(".0").replace(".", decimal)
+    if isinstance(cell, datetime.timedelta):
+        minutes, seconds = divmod(round(cell.total_seconds(), 6), 60)
+        return f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:09.6f}"
     return str(cell).strip()
 
 
@@ -108,10 +121,15 @@ def _column(column: tuple, decimal: str) -> Any:
         return np.array(present, dtype=float)
     if kinds <= {datetime.date, datetime.datetime}:
         return pd.to_datetime(present)
-    if kinds <= {datetime.time, datetime.timedelta}:
+    # Excel holds a time of 24 hours or more as a date early in 1900.
+    timelike = kinds <= {datetime.time, datetime.timedelta, datetime.date, datetime.datetime}
+    if timelike and all(getattr(cell, "year", 0) <= _DAY_ZERO.year + 1 for cell in present):
         return pd.to_timedelta([cell if cell is None else _duration(cell) for cell in present])
     return pd.array([_text(cell, decimal) for cell in column], cells.TEXT)
 
 
-def _duration(cell: datetime.time | datetime.timedelta) -> pd.Timedelta:
+def _duration(cell: datetime.time | datetime.timedelta | datetime.date) -> pd.Timedelta:
+    if isinstance(cell, datetime.date):
+        # Excel counts a 29 February 1900, which never was.
+        return pd.Timestamp(cell) - _DAY_ZERO + pd.Timedelta(days=int(cell.month > 2))
     return pd.Timedelta(str(cell) if isinstance(cell, datetime.time) else cell)

@@ -45,7 +45,7 @@ def compositional(
         raise InputError(f"min_prevalence must be a share from 0 to 1, not {min_prevalence!r}")
     if not isinstance(pseudocount, Real) or not 0 < float(pseudocount) < np.inf:
         raise InputError(f"pseudocount must be a number above 0, not {pseudocount!r}")
-    series = as_series(data)
+    series = as_series(data, exclude)
     taxa = ~np.isnan(series.values).all(axis=0)
     taxa[[*series.labels, *(c for v in series.indices(exclude) for c in series.columns[v])]] = False
     counts = series.values[:, taxa]

@@ -74,3 +74,8 @@ def _encode_column(name: Hashable, column: pd.Series) -> tuple[np.ndarray, pd.In
 def _as_codes(column: pd.Series) -> tuple[np.ndarray, pd.Index]:
     codes, labels = pd.factorize(column, sort=True)
     return np.where(codes < 0, np.nan, codes), pd.Index(labels)
+
+
+def of_kind(frame: pd.DataFrame, kinds: str) -> list:
+    """The columns with one of NumPy's dtype `kinds`, found without touching their cells."""
+    return frame.columns[[dtype.kind in kinds for dtype in frame.dtypes]].tolist()

@@ -16,4 +16,14 @@ class Table:
     groups: list[Hashable] | None = None
     time: pd.Index | None = None
     notes: list[str] = field(default_factory=list)
-    oriented: bool = False  # whether time is known to run down the rows
+    oriented: bool = False  # whether it is settled where the time is
+    starts: np.ndarray | None = None  # each trial's first step in the recording that it is from
+
+
+def stacked_trials(array: np.ndarray, names: list, times: pd.Index | None) -> Table:
+    """`array` is (trial, time, column)."""
+    n_trials, n_steps, _ = array.shape
+    columns = pd.Index(names, dtype=object, tupleize_cols=False)
+    frame = pd.DataFrame(array.reshape(n_trials * n_steps, len(names)), columns=columns)
+    time = None if times is None else times[np.tile(np.arange(n_steps), n_trials)]
+    return Table(frame, np.repeat(np.arange(n_trials), n_steps), time=time)

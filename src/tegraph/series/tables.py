@@ -1,7 +1,7 @@
 """Every accepted form of input, brought to one table with its trials stacked."""
 
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,15 +9,19 @@ import pandas as pd
 
 from tegraph.errors import InputError, listing
 from tegraph.limits import check_size
-from tegraph.series.foreign import foreign_table, is_foreign
+from tegraph.series import names
+from tegraph.series.frame_times import index_times
+from tegraph.series.labelled_arrays import from_xarray
+from tegraph.series.recordings import from_mne
 from tegraph.series.table import Table
 
 
-def as_table(values: Any) -> Table:
+def as_table(values: Any, keep: Collection = ()) -> Table:
+    """`keep` names channels of a recording that stay, whatever their type."""
     if isinstance(values, Table):
         return values
-    if is_foreign(values):
-        return foreign_table(values)
+    if library := _library(values):
+        return from_xarray(values) if library == "xarray" else from_mne(values, keep)
     if isinstance(values, pd.Series):
         return _from_frame(values.to_frame())
     if isinstance(values, pd.DataFrame):
@@ -25,7 +29,7 @@ def as_table(values: Any) -> Table:
     if isinstance(values, Mapping):
         return _from_mapping(values)
     if isinstance(values, list | tuple) and values and _is_trial(values[0]):
-        return _stack([as_table(trial) for trial in values])
+        return _stack([as_table(trial, keep) for trial in values])
     return _from_array(values)
 
 
@@ -48,10 +52,16 @@ def _plain_name(name: Any) -> Hashable:
     raise InputError(f"{name!r} cannot name a variable; use text, a number or a tuple of these")
 
 
+def _library(values: Any) -> str | None:
+    """The objects of xarray and MNE are recognised without importing either."""
+    homes = {kind.__module__.partition(".")[0] for kind in type(values).__mro__}
+    return next(iter(homes & {"xarray", "mne"}), None)
+
+
 def _is_trial(item: Any) -> bool:
     if isinstance(item, list | tuple):
         return bool(item) and np.ndim(item[0]) > 0
-    if is_foreign(item) and getattr(item, "ndim", None) != 1:
+    if _library(item) and getattr(item, "ndim", None) != 1:
         return True
     if np.ndim(item) == 1:
         raise InputError(
@@ -92,21 +102,22 @@ def _from_array(values: Any) -> Table:
 
 def _from_frame(frame: pd.DataFrame) -> Table:
     index, trial = frame.index, np.zeros(len(frame), dtype=int)
-    if index.nlevels == 2 and index.names[0] == "trial":
-        trial, index = pd.factorize(index.get_level_values(0))[0], index.get_level_values(1)
-        return Table(frame.reset_index(drop=True), trial, time=index)
     if index.nlevels > 1:
-        raise InputError(
-            "an index of several levels must be (trial, time), with the first named 'trial'; "
-            "rename it, or pass a list with one table for each trial"
-        )
-    # A rising index keeps the holes that dropna() or a filter left; a shuffled one means nothing.
-    numbered = index.dtype.kind in "iuf" and (
-        index.name is not None or (index.is_monotonic_increasing and index.is_unique)
-    )
-    dated = index.dtype.kind in "Mm" or isinstance(index, pd.PeriodIndex)
-    timed = dated or (numbered and not isinstance(index, pd.RangeIndex))
-    return Table(frame.reset_index(drop=True), trial, time=index if timed else None)
+        if len(names.called(names.TRIAL, index.names[:-1])) < index.nlevels - 1:
+            raise InputError(
+                "an index of several levels must be (trial, time), with the first named 'trial'; "
+                "rename it, or pass a list with one table for each trial"
+            )
+        trial = pd.factorize(index.droplevel(-1))[0]
+        return Table(frame.reset_index(drop=True), trial, time=index.get_level_values(-1))
+    if index.dtype.kind == "O" and names.are_taxa(index) and not names.are_taxa(frame.columns):
+        numbers = frame.select_dtypes(["number", "bool"])
+        table = _from_frame(numbers.T)
+        table.notes.append("The rows are labelled as taxa, so each is taken as a variable.")
+        if texts := frame.columns.difference(numbers.columns, sort=False).tolist():
+            table.notes.append(f"Left out, as text about the variables: {listing(texts)}.")
+        return table
+    return Table(frame.reset_index(drop=True), trial, time=index_times(index))
 
 
 def _from_mapping(variables: Mapping[Any, Any]) -> Table:
@@ -158,4 +169,6 @@ def _stack(trials: list[Table]) -> Table:
     if any(trial.time is not None for trial in trials):
         times = [trial.frame.index if trial.time is None else trial.time for trial in trials]
         table.time = times[0].append(times[1:])
+    if len(known := [t.starts for t in trials if t.starts is not None]) == len(trials):
+        table.starts = np.concatenate(known)
     return table

@@ -2,7 +2,6 @@
 
 from collections.abc import Container
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -55,7 +54,7 @@ def timed(
 
     first = np.r_[True, (np.diff(clock) != 0) | (np.diff(trial) != 0)]
     if not first.all():
-        values, note = _merge_repeats(values, time, first, repeats, labelled)
+        values, note = _merge_repeats(values, trial, time, first, repeats, labelled)
         trial, time, clock = trial[first], time[first], clock[first]
         notes.append(note)
 
@@ -94,10 +93,6 @@ def _steps(clock: np.ndarray, within: np.ndarray, step: float) -> np.ndarray:
 
 def _checked(time: pd.Index) -> pd.Index:
     name = "time" if time.name is None else time.name
-    if isinstance(time, pd.PeriodIndex):
-        time = time.to_timestamp()
-    if time.dtype.kind not in "iufMm":
-        time = _parsed(time, name)
     unknown = time.isna() if time.dtype.kind != "f" else ~np.isfinite(_as_numbers(time))
     if unknown.any():
         raise InputError(
@@ -105,19 +100,6 @@ def _checked(time: pd.Index) -> pd.Index:
             "fill it in, or drop the row"
         )
     return time.rename(name)
-
-
-def _parsed(time: pd.Index, name: Any) -> pd.Index:
-    numbers = pd.to_numeric(time.astype(object), errors="coerce")
-    dates = pd.to_datetime(time.astype(str), format="ISO8601", errors="coerce", utc=True)
-    parsed = numbers if numbers.notna().sum() >= dates.notna().sum() else dates.tz_localize(None)
-    unread = parsed.isna() & time.notna()
-    if unread.any():
-        raise InputError(
-            f"{name!r} has {time[unread][0]!r} in row {unread.argmax()} (counting from 0); "
-            "write times as numbers, or as dates like 2024-01-31"
-        )
-    return parsed
 
 
 def _as_numbers(time: pd.Index) -> np.ndarray:
@@ -128,15 +110,26 @@ def _as_numbers(time: pd.Index) -> np.ndarray:
 
 
 def _merge_repeats(
-    values: np.ndarray, time: pd.Index, first: np.ndarray, rule: str, labelled: Container[int]
+    values: np.ndarray,
+    trial: np.ndarray,
+    time: pd.Index,
+    first: np.ndarray,
+    rule: str,
+    labelled: Container[int],
 ) -> tuple[np.ndarray, str]:
     moment = np.cumsum(first) - 1
-    repeated = time[first][np.bincount(moment) > 1]
+    is_repeated = np.bincount(moment) > 1
+    repeated = time[first][is_repeated]
     shown = listing(repeated.astype(str) if time.dtype.kind in "Mm" else repeated.tolist())
-    if rule == "auto" and len(repeated) > max(2, first.sum() / 2):
+    # Two subjects under one label spoil only their own trial, which the total would not show.
+    n_repeated, n_times = np.bincount(trial[first], is_repeated), np.bincount(trial[first])
+    in_one = (n_repeated > np.maximum(2, n_times / 2)).any()
+    if rule == "auto" and (in_one or len(repeated) > max(2, first.sum() / 2)):
+        where = " within one trial" * bool(trial.any())
         raise InputError(
-            f"most values of {time.name!r} occur more than once ({shown}); separate the subjects "
-            "or trials (trial= in a file), or pass repeats='mean' if the rows are replicates"
+            f"most values of {time.name!r} occur more than once{where} ({shown}); tell any "
+            "subjects apart in a column called 'subject', or pass repeats='mean' if the rows are "
+            "replicates"
         )
     grouped = pd.DataFrame(values, copy=False).groupby(moment)
     merged = np.array(grouped.first(), order="C")

@@ -1,7 +1,8 @@
 """The data that every analysis takes."""
 
 import copy
-from collections.abc import Hashable, Iterable, Sequence
+import re
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -12,12 +13,16 @@ from tegraph.errors import InputError, check_choice, listing, suggestion, warn
 from tegraph.limits import check_size
 from tegraph.series import timeline
 from tegraph.series.encoding import encode
+from tegraph.series.frame_times import take_time
 from tegraph.series.kinds import Kind, column_kinds
+from tegraph.series.names import as_list
+from tegraph.series.overlaps import count_once
 from tegraph.series.spikes import spike_table
 from tegraph.series.table import Table
 from tegraph.series.tables import as_table, plain_names
 
 _TOO_SHORT_TO_BE_WIDE = 16
+_OWN_OPTIONS = re.compile(r"\b(time|repeats|date_format)=")
 
 
 class TimeSeries:
@@ -32,13 +37,19 @@ class TimeSeries:
     names : sequence, optional
         A name for each column. Unnamed columns are called ``0, 1, ...``.
     time : name or array, optional
-        The column that holds the times, or the times themselves. By default, a DataFrame's
-        index or its one column of dates. ``False`` takes the rows as consecutive steps.
+        The column that holds the times, a list of its parts, or the times themselves. By default,
+        a DataFrame's index, or a column that is recognised by its dates or its name. ``False``
+        takes the rows as consecutive steps.
     groups : sequence, optional
         A label for each column. Columns that share a label form one variable.
     repeats : {"auto", "mean", "first"}
         How rows with the same time merge. ``"auto"`` is ``"mean"``, but refuses a table in
         which most times repeat, since that is usually several subjects.
+    keep : list of names
+        Variables to keep that would be left out: a recording's EOG or bad channels, or a column
+        of numbers that is also the time. An analysis keeps any that its options name.
+    date_format : str, optional
+        For dates in text that do not make it clear, such as ``"%d/%m/%Y"``.
 
     Attributes
     ----------
@@ -69,17 +80,23 @@ class TimeSeries:
         time: Any = None,
         groups: Sequence[Hashable] | None = None,
         repeats: str = "auto",
+        keep: Any = (),
+        date_format: str | None = None,
     ) -> None:
         check_choice("repeats", repeats, timeline.REPEAT_RULES)
+        keep = as_list(keep)
         if isinstance(values, TimeSeries):
             table = as_table(values.to_frame())
-            table.groups = values._groups
+            table.groups, table.oriented = values._groups, True
         else:
-            table = as_table(values)
+            table = as_table(values, keep)
         if names is not None:
             table.frame = table.frame.set_axis(_per_column("names", names, table), axis=1)
         plain_names(table.frame.columns.tolist())
-        _take_time(table, time)
+        if groups is not None and len(groups) == table.frame.shape[1]:  # also for the time
+            table.groups, groups = _per_column("groups", groups, table), None
+        take_time(table, time, date_format, keep)
+        count_once(table)
         if groups is not None:
             table.groups = _per_column("groups", groups, table)
         _check_shape(table, named=names is not None)
@@ -220,8 +237,31 @@ class TimeSeries:
         )
 
 
-def as_series(data: Any) -> TimeSeries:
-    return data if isinstance(data, TimeSeries) else TimeSeries(data)
+def as_series(data: Any, *named: Any) -> TimeSeries:
+    """`named` are options that name variables, each of which is then kept as one."""
+    if isinstance(data, TimeSeries):
+        return data
+    try:
+        return TimeSeries(data, keep=list(_mentioned(named)))
+    except InputError as error:
+        if not _OWN_OPTIONS.search(str(error)):
+            raise
+        raise InputError(
+            f"{error}. Such options belong to tegraph.TimeSeries(data, ...), whose result every "
+            "analysis takes"
+        ) from None
+
+
+def _mentioned(option: Any) -> Iterator[Hashable]:
+    """The names in a name, a list, a dict by name, a table of links or a graph."""
+    option = getattr(option, "nodes", option)
+    if isinstance(option, pd.DataFrame):
+        option = option.filter(["source", "target"]).to_numpy()
+    if isinstance(option, Collection) and not isinstance(option, str) and np.iterable(option):
+        for part in option:
+            yield from _mentioned(part)
+    elif option is not None:
+        yield option
 
 
 def name_index(names: Sequence[Hashable], label: str | None = None) -> pd.Index:
@@ -238,35 +278,6 @@ def _per_column(option: str, labels: Sequence[Hashable], table: Table) -> list[H
             "check it, and that time runs down the rows"
         )
     return list(labels)
-
-
-def _take_time(table: Table, time: Any) -> None:
-    """Set `table.time`, and take its column out of the variables."""
-    frame = table.frame
-    if time is None and table.time is None:
-        dated = [at for at, dtype in enumerate(frame.dtypes) if dtype.kind in "Mm"]
-        time = frame.columns[dated[0]] if len(dated) == 1 else None
-    if time is False:
-        table.time = None
-    elif pd.api.types.is_list_like(time) and not (isinstance(time, tuple) and time in frame):
-        table.time = _times_of_rows(time, table.trial)
-    elif time is not None and time in frame:
-        if table.groups:
-            del table.groups[frame.columns.get_loc(time)]
-        table.time, table.frame = pd.Index(frame[time], name=time), frame.drop(columns=[time])
-    elif time is not None and (table.time is None or table.time.name != time):
-        raise InputError(f"there is no time column {time!r}; {suggestion(time, list(frame))}")
-
-
-def _times_of_rows(time: Any, trial: np.ndarray) -> pd.Index:
-    nested = len(time) > 0 and pd.api.types.is_list_like(next(iter(time)))
-    times = pd.Index(np.concatenate(list(time))) if nested else pd.Index(time)
-    lengths = np.bincount(trial)
-    if len(times) == len(trial):
-        return times
-    if (lengths == len(times)).all():
-        return times[np.tile(np.arange(len(times)), len(lengths))]
-    raise InputError(f"time has {len(times)} values for {len(trial)} rows; give one for each row")
 
 
 def _check_shape(table: Table, *, named: bool) -> None:

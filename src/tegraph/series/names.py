@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Hashable, Iterable, Mapping
+from itertools import islice
 from typing import Any
 
 import pandas as pd
@@ -13,15 +14,21 @@ def _pattern(text: str) -> re.Pattern:
     return re.compile(text.replace("~", "[ _.-]?"), re.IGNORECASE)
 
 
+_LABELS_SAMPLED = 50
 _UNIT = r"( *[(\[].*)?"
 _NUMBERED = "(~(id|no|nr|num|number))?"
 
 # A capital T is as often a temperature.
 TIME = _pattern(rf"((?-i:t)|time(~(stamp|step|point))?|date(~time)?|datum|day|week|year){_UNIT}")
-# These also name measurements, so they are the time only if they rise from row to row.
+# These also name measurements, so they are the time only if they rise or fall from row to row.
+PLAIN_TIME = _pattern(
+    r"(t|step|frame|month|hour|minute|sec(ond)?|ms|time(~stamp)?|day|week|year|epoch|elapsed)s?"
+    rf"([ _.-]([mnuµ]?s|sec|min|h|d|utc|no|nr|num|number|index))?{_UNIT}"
+)
+# And these may count down, as `days_left` does.
 MAYBE_TIME = _pattern(
-    rf"(t|step|frame|month|hour|minute|sec(ond)?|ms|time|day|week|year|epoch|elapsed)s?{_UNIT}"
-    r"|(t|time|days?|weeks?|hours?|elapsed)[ _.-].*|.*[ _.-](time|day|date|week)"
+    rf"{PLAIN_TIME.pattern}|(t|time|days?|weeks?|hours?|elapsed)[ _.-].*"
+    r"|.*[ _.-](time|day|date|week|year)"
 )
 DATE = _pattern(rf"(.*[ _.-])?(date(~time)?|datum){_UNIT}")
 CLOCK = _pattern(rf"(time(~of~day)?|hour|clock|(uhr)?zeit|heure|hora){_UNIT}")
@@ -41,14 +48,19 @@ IDENTIFIER = _pattern(r"(.*[ _.-]|sample|record|row|.*(?-i:[a-z](?=I)))?id|unnam
 COUNTER = _pattern(f"(index|idx|row|no\\.?|nr\\.?|n|#|sample|record|obs){_NUMBERED}")
 REMARKS = _pattern("(remark|comment|note)s?")
 TAXON = _pattern("#? ?((otu|asv|feature)(~id)?|taxon|taxa|clade~name)")
+# An amplicon's number, sequence or hash, a lineage, or a gene's accession.
+_TAXON_LABEL = _pattern(
+    r"(asv|[zs]?otu|esv|denovo|taxon|taxa|species|gene|feature|ens[a-z]*g)~\d+.*|(?-i:[ACGTN]{20,})"
+    r"|[0-9a-f]{32}|(.*[;|] ?)?[dkpcofgs](_\d)?__.*|(bacteria|archaea|eukaryota|fungi)[;|].*"
+)
 SAMPLE = _pattern("#? ?sample~(id|name)")
 VARIABLE = _pattern(
     "(variable|var|name|key|parameter|measure|metric|series|signal|channel|sensor|indicator"
     "|taxon|otu|asv|species|gene|feature)(~(id|name))?"
 )
 VALUE = _pattern("value|val|count|abundance|reading|measurement")
-SPIKE_TIME = _pattern(rf"(spike~)?(t|times?|timestamps?)([ _.-]m?s)?{_UNIT}")
-NEURON = _pattern(f"(spike~)?(unit|neuron|cluster|cell|channel)s?{_NUMBERED}")
+SPIKE_TIME = _pattern(rf"(spikes?~)?(t|times?|timestamps?)([ _.-]m?s)?{_UNIT}")
+NEURON = _pattern(f"(spikes?~)?(unit|neuron|cluster|template|cell|channel)s?{_NUMBERED}")
 COLUMN_LABELS = _pattern(
     r"(.*[_.])?(names?|labels?|columns?|chan(nel)?s?|regions?|areas?|taxa|genes?|variables?)"
 )
@@ -56,6 +68,17 @@ COLUMN_LABELS = _pattern(
 
 def called(pattern: re.Pattern, names: Iterable) -> list:
     return [name for name in as_list(names) if pattern.fullmatch(str(name))]
+
+
+def heads_labels(name: str) -> bool:
+    """Whether this is one of the names that QIIME gives a first column."""
+    return name.lower() == "id" or bool(TAXON.fullmatch(name) or SAMPLE.fullmatch(name))
+
+
+def are_taxa(labels: Iterable) -> bool:
+    """Whether most of the first labels are those of taxa or genes."""
+    head = list(islice(labels, _LABELS_SAMPLED))
+    return len(called(_TAXON_LABEL, head)) > len(head) / 2
 
 
 def as_list(items: Any) -> list:

@@ -104,6 +104,11 @@ def _as_labels(text: pd.Series) -> pd.Series:
     return text.str.normalize("NFC").str.split().str.join(" ").astype(object)
 
 
+def as_names(column: pd.Series) -> list[str]:
+    """Labels as text, in which 12.0 is 12."""
+    return [str(name).removesuffix(".0" * isinstance(name, float)) for name in column.tolist()]
+
+
 def refuse_as_no_number(column: pd.Series, faulty: pd.Series) -> None:
     refuse(
         column,

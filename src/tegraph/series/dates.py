@@ -2,7 +2,8 @@
 
 import re
 import warnings
-from typing import Literal
+from numbers import Real
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -11,10 +12,9 @@ import pyarrow.compute as pc
 from pandas.tseries.api import guess_datetime_format
 
 from tegraph.errors import InputError, listing
-from tegraph.reading import names
-from tegraph.reading.cells import CELLS_SAMPLED, TEXT, as_numbers, by_distinct, refuse
-from tegraph.reading.sheet import of_kind
-from tegraph.series.encoding import numbers_of
+from tegraph.series import names
+from tegraph.series.cells import CELLS_SAMPLED, TEXT, as_numbers, by_distinct, refuse
+from tegraph.series.encoding import numbers_of, of_kind
 
 _CELLS_GLANCED_AT = 5
 _CLOCK = (
@@ -36,11 +36,15 @@ _OTHER_FORMATS = (
     "%b-%y",
 )
 _COMPACT_FORMATS = {6: "%Y%m", 8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
+_COUNTED = r"(?i)^(?:day|week|month|year|hour|time)[ _.]?(-?\d+)$"
+#: As `_COUNTED`, for labels that are known to be times.
+NUMBERED_TIME = r"(?i)^(?:d|day|t|time|w|wk|week|month|year|hour)[ _.]?(-?\d+)$"
+_YEARS = 1500, 2200
 _SECONDS = {"day": 86_400, "hour": 3600, "minute": 60, "second": 1}
 
 
 def time_kinds(frame: pd.DataFrame) -> dict:
-    """The columns that hold dates or times of day, and which of the two."""
+    """The `time_kind` of each column that has one."""
     suspects = [*of_kind(frame, "OMm"), *names.called(names.DATE, frame)]
     first = frame[:1][of_kind(frame, "iuf")]
     # Under any name, 20240131 is a date if the cells below it are too.
@@ -50,8 +54,8 @@ def time_kinds(frame: pd.DataFrame) -> dict:
     return {name: kind for name, kind in kinds.items() if kind}
 
 
-def time_kind(column: pd.Series) -> Literal["date", "clock"] | None:
-    """What a column's first cells are, if they are dates or times of day."""
+def time_kind(column: pd.Series) -> Literal["date", "clock", "count"] | None:
+    """What a column's first cells are, if they are dates, times of day, or such as "day 3"."""
     if column.dtype.kind in "Mm":
         return "date" if column.dtype.kind == "M" else "clock"
     head = column.iloc[:CELLS_SAMPLED].dropna().iloc[:_CELLS_GLANCED_AT]
@@ -66,7 +70,19 @@ def time_kind(column: pd.Series) -> Literal["date", "clock"] | None:
             return "date"
     if re.search(r":|\.\d+\.", text.iloc[0]) and as_clock(text).notna().all():
         return "clock"
-    return None
+    return "count" if re.match(_COUNTED, text.iloc[0]) and text.str.match(_COUNTED).all() else None
+
+
+def in_calendar(value: Any) -> bool:
+    """Whether this could be a year, or a date such as 20240131."""
+    whole = isinstance(value, Real) and float(value).is_integer()
+    return whole and any(_YEARS[0] <= value / scale < _YEARS[1] for scale in (1, 10_000))
+
+
+def are_years(numbers: pd.Series) -> bool:
+    if numbers.dtype.kind not in "iuf" or numbers.empty or not in_calendar(numbers.iloc[0]):
+        return False
+    return bool(numbers.isin(range(*_YEARS)).all())
 
 
 def as_times(parts: pd.DataFrame, decimal: str, date_format: str | None) -> pd.Series:
@@ -164,6 +180,8 @@ def _single(column: pd.Series, decimal: str, date_format: str | None) -> pd.Seri
     if column.dtype.kind == "O":
         if time_kind(column) == "clock":
             return as_clock(column)
+        if re.match(NUMBERED_TIME, str(column.iloc[0])):
+            column = column.astype(TEXT).str.extract(NUMBERED_TIME)[0]
         if as_numbers(column.iloc[:_CELLS_GLANCED_AT], decimal).isna().mean() > 0.5:
             return as_dates(column.astype(TEXT))
     numbers = _whole(as_numbers(column, decimal))

@@ -1,0 +1,154 @@
+"""The times of data in memory: as the caller gives them, or as the index or the columns do."""
+
+import re
+from collections.abc import Collection, Hashable, Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tegraph.errors import InputError, listing, suggestion
+from tegraph.series import dates, names, time_columns
+from tegraph.series.table import Table
+
+_HINTS = re.compile(
+    "|".join(p.pattern for p in (names.TIME, names.MAYBE_TIME, names.DATE, names.CALENDAR["year"])),
+    re.IGNORECASE,
+)
+
+
+def index_times(index: pd.Index) -> pd.Index | None:
+    """A frame's index, if it holds times."""
+    if index.dtype.kind in "Mm" or isinstance(index, pd.PeriodIndex):
+        return index
+    if index.dtype.kind not in "iuf":
+        named = names.TIME.fullmatch(str(index.name))
+        return index if named or dates.time_kind(pd.Series(index)) else None
+    if index.name is not None:
+        return index
+    if index.is_monotonic_increasing:
+        # It keeps the holes that dropna() or a filter left.
+        return index if index.is_unique and not isinstance(index, pd.RangeIndex) else None
+    # Otherwise it is a trace of the user's own sorting, unless it is years.
+    years = dates.in_calendar(index[0]) and time_columns.counts_years(
+        pd.Series(index), lambda: np.zeros(len(index), int)
+    )
+    return index if years else None
+
+
+def parsed_times(times: pd.Index, runs: np.ndarray, date_format: str | None = None) -> pd.Index:
+    """Numbers, dates or durations, from these or from text."""
+    if times.dtype.kind in "Mm" or (
+        times.dtype.kind in "iuf" and not dates.in_calendar(times.min())
+    ):
+        return times
+    name = "time" if times.name is None else times.name
+    return _times_in(pd.DataFrame({name: times}), [name], date_format, runs)
+
+
+def may_hold_times(columns: Iterable[Hashable], first_value: Any) -> bool:
+    """A glance at columns of numbers, which spares most tables the search for their time."""
+    texts = [name for name in columns if isinstance(name, str)]
+    return bool(texts) and (dates.in_calendar(first_value) or any(map(_HINTS.fullmatch, texts)))
+
+
+def take_time(table: Table, time: Any, date_format: str | None, keep: Collection) -> None:
+    """Set `table.time`, and take its columns out of the variables unless they are in `keep`."""
+    frame = table.frame
+    texts = isinstance(time, list) and bool(time) and all(isinstance(name, str) for name in time)
+    several = texts and all(name in frame for name in time)
+    if time is False or (isinstance(time, str) and time == "none" and time not in frame):
+        table.time = None
+    elif time is None:
+        _recognise(table, date_format, keep)
+    elif _is_column(time, frame) or several:
+        columns = time if several else [time]
+        table.time = _times_in(frame, columns, date_format, table.trial)
+        _remove(table, columns, keep)
+    elif pd.api.types.is_list_like(time):
+        table.time = _times_of_rows(time, table.trial)
+    elif table.time is None or table.time.name != time:
+        raise InputError(f"there is no time column {time!r}; {suggestion(time, list(frame))}")
+    if table.time is not None:
+        table.time = parsed_times(table.time, table.trial, date_format)
+
+
+def _is_column(name: Any, frame: pd.DataFrame) -> bool:
+    return pd.api.types.is_hashable(name) and name in frame
+
+
+def _recognise(table: Table, date_format: str | None, keep: Collection) -> None:
+    """Find the time among the columns, as in a file, unless the index is plainly it."""
+    frame, index = table.frame, table.time
+    if table.oriented or frame.empty:
+        return
+    if index is not None and (index.dtype.kind not in "iuf" or _HINTS.fullmatch(str(index.name))):
+        return
+    numeric = all(dtype.kind in "biuf" for dtype in set(frame.dtypes))
+    if numeric and not may_hold_times(frame.columns.tolist(), frame.iat[0, 0]):
+        return
+
+    frame = _without_periods(frame)
+    labels = [n for n in names.called(names.TRIAL, frame) if time_columns.repeats(frame[n])]
+    within = time_columns.combination_codes(frame, labels)
+    within = pd.factorize(table.trial * (within.max() + 1) + within)[0]
+    free = [name for name in frame if name not in labels]
+    if not (columns := time_columns.find_time(frame, free, lambda: within, strict=True)):
+        return
+    times = _times_in(frame, columns, date_format, within)
+    typed = frame[columns[0]].dtype.kind in "Mm"
+    if not typed and not time_columns.orders_rows(pd.Series(times), within):
+        return
+    if not typed or len(columns) > 1:
+        table.notes.append(taken_as("time", columns))
+    # Subjects are trials only where the times call for that.
+    if labels and pd.DataFrame({"trial": table.trial, "time": times}).duplicated().any():
+        table.trial, columns = within, [*columns, *labels]
+        table.notes.append(taken_as("trial", labels))
+    table.time = times
+    _remove(table, columns, keep)
+
+
+def taken_as(role: str, columns: list) -> str:
+    shown = "The unnamed first column" if columns == [""] else listing(columns)
+    return f"{shown} {'is' if len(columns) == 1 else 'together are'} taken as the {role}."
+
+
+def _without_periods(frame: pd.DataFrame) -> pd.DataFrame:
+    periods = [name for name, kind in frame.dtypes.items() if isinstance(kind, pd.PeriodDtype)]
+    frame = frame.copy(deep=False)
+    for name in periods:
+        frame[name] = frame[name].dt.to_timestamp()
+    return frame
+
+
+def _times_in(
+    frame: pd.DataFrame, columns: list, date_format: str | None, runs: np.ndarray
+) -> pd.Index:
+    parts = _without_periods(frame[columns]).rename_axis("row")
+    times, kind = parts.iloc[:, 0], dates.time_kind(parts.iloc[:, 0])
+    written = times.dtype.kind not in "Mm" and (kind or date_format or times.dtype.kind == "O")
+    if written or len(columns) > 1:
+        times = dates.as_times(parts, ".", date_format)
+    index = pd.Index(times).rename(columns[0] if len(columns) == 1 else "time")
+    return time_columns.past_midnight(index, runs) if written and kind == "clock" else index
+
+
+def _remove(table: Table, columns: list, keep: Collection) -> None:
+    frame = table.frame
+    gone = [n for n in columns if n not in keep or dates.time_kind(frame[n]) in ("date", "clock")]
+    stays = ~frame.columns.isin(gone)
+    if table.groups:
+        table.groups = [group for group, kept in zip(table.groups, stays, strict=True) if kept]
+    table.frame = frame.drop(columns=gone)
+
+
+def _times_of_rows(time: Any, trial: np.ndarray) -> pd.Index:
+    nested = len(time) > 0 and pd.api.types.is_list_like(next(iter(time)))
+    times = pd.Index(np.concatenate(list(time))) if nested else pd.Index(time)
+    lengths = np.bincount(trial)
+    if len(times) == len(trial):
+        return times
+    if (lengths == len(times)).all():
+        return times[np.tile(np.arange(len(times)), len(lengths))]
+    raise InputError(f"time has {len(times)} values for {len(trial)} rows; give one for each row")
