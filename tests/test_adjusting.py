@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.signal
 from support import BUNDLED, TEXTBOOK, OneMethod, chain, delayed, ignore_warnings, links, pair
 from test_significance import within_three_errors
 
@@ -145,3 +146,35 @@ def test_long_coupled_series_are_given_no_season(seed):
     values = rng.normal(size=(100_000, 20)) + 0.15 * common
     graph = tg.discover(values, estimator="gaussian", max_lag=1, history=1, targets=0)
     assert graph.settings["adjusted_for"] == []
+
+
+def interrupted(values, way, rng):
+    frame, steps = pd.DataFrame(values), np.arange(len(values))
+    patchy = (rng.random(len(steps)) < 0.5) & (steps // 200 % 2 == 0)
+    if way == "short trials":
+        return values.reshape(-1, 10, values.shape[1])
+    if way == "missing rows":
+        return frame.mask(np.tile(patchy[:, None], values.shape[1]))
+    return frame[{"weekends": steps % 7 < 5, "patches": ~patchy}[way]]
+
+
+GAPS = ["weekends", "patches", "short trials", "missing rows"]
+
+
+@pytest.mark.filterwarnings("ignore::tegraph.TegraphWarning")
+@pytest.mark.parametrize("way", GAPS)
+@pytest.mark.parametrize("kept", [0, 0.8])
+def test_gaps_are_no_volatility(kept, way):
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        noise = scipy.signal.lfilter([1], [1, -kept], rng.normal(size=(2000, 6)), axis=0)
+        graph = tg.discover(interrupted(noise, way, rng), estimator="gaussian")
+        assert graph.settings["adjusted_for"] == []
+
+
+@pytest.mark.filterwarnings("ignore::tegraph.TegraphWarning")
+@pytest.mark.parametrize("way", GAPS)
+def test_a_true_volatility_shows_through_gaps(way):
+    values = tg.simulate.null("shared_volatility", 6, 2000).data.values
+    graph = tg.discover(interrupted(values, way, np.random.default_rng(0)), estimator="gaussian")
+    assert "volatility" in graph.settings["adjusted_for"]

@@ -1,11 +1,14 @@
+import errno
+import json
 import shutil
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 
 import numpy as np
 import pytest
-from support import chain, delayed, links, pair
+from support import TEXTBOOK, chain, delayed, links, pair
 
 import tegraph as tg
 
@@ -145,3 +148,79 @@ def test_a_checkpoint_of_format_1_resumes(path):
     reports = []
     graph = tg.discover(stored_data(), checkpoint=path, progress=lambda n, _: reports.append(n))
     assert (reports, links(graph)) == ([3], {("x", "y")})
+    assert json.loads(path.read_text().splitlines()[0])["version"] == 2
+    assert tg.discover(stored_data(), checkpoint=path, progress=pytest.fail) == graph
+
+
+def test_a_checkpoint_of_format_2_resumes_and_is_what_this_method_gives(path, tmp_path):
+    """If this fails after a change of the method, raise `METHOD` and store a new file beside it."""
+    shutil.copy(STORED.with_name("checkpoint-v2.jsonl"), path)
+    graph = tg.discover(stored_data(), checkpoint=path, progress=pytest.fail)
+    afresh = tg.discover(stored_data())
+    assert links(graph) == links(afresh) == {("x", "y")}
+    assert graph.edges.pvalue[0] == pytest.approx(afresh.edges.pvalue[0], rel=1e-6, abs=0)
+
+
+def test_any_changed_digit_is_noticed_and_changes_nothing(path):
+    options = {"estimator": "gaussian", "checkpoint": path, **TEXTBOOK}
+    expected, whole = tg.discover(chain(200), **options), path.read_bytes()
+    digits = [at for at, code in enumerate(whole) if chr(code).isdigit()]
+    version = whole.index(b'"version": 2') + len(b'"version": ')
+    for at in [version, *np.random.default_rng(0).choice(digits, 120, replace=False)]:
+        path.write_bytes(
+            whole[:at] + str((int(chr(whole[at])) - 1) % 10).encode() + whole[at + 1 :]
+        )
+        with warnings.catch_warnings(record=True) as heard:
+            warnings.simplefilter("always")
+            assert tg.discover(chain(200), **options) == expected
+        # The 17th digit of a number may change and leave it the same number.
+        assert heard or json.loads(line_at(whole, at)) == json.loads(line_at(path.read_bytes(), at))
+        assert sorted(path.read_bytes().split(b"\n")) == sorted(whole.split(b"\n"))
+
+
+def line_at(content, at):
+    return content.split(b"\n")[content[:at].count(b"\n")]
+
+
+def test_only_the_damaged_target_runs_again(path):
+    pruner = Counting()
+    tg.discover(chain(200), pruner=pruner, checkpoint=path, n_jobs=1)
+    path.write_bytes(path.read_bytes().replace(b'"target": 2', b'"target": 1'))
+    with pytest.warns(tg.TegraphWarning, match="damaged in 1 of its lines"):
+        tg.discover(chain(200), pruner=pruner, checkpoint=path, n_jobs=1)
+    assert pruner.asked == [0, 1, 2, 3, 2]
+
+
+@pytest.mark.parametrize(
+    "change", [('"source": 0', '"source": 7'), ('"history": [1]', '"history": [9]'), ("]]", "]")]
+)
+def test_a_line_of_format_1_that_cannot_be_right_runs_again(path, change):
+    path.write_text(STORED.read_text().replace(*change))
+    with pytest.warns(tg.TegraphWarning, match="damaged"):
+        assert tg.discover(stored_data(), checkpoint=path) == tg.discover(stored_data())
+
+
+@pytest.mark.parametrize(("stored", "release"), [("v1", r"0\.1\.0"), ("v2", r"0\.2\.0")])
+def test_another_method_is_never_mixed_in(path, monkeypatch, stored, release):
+    before = STORED.with_name(f"checkpoint-{stored}.jsonl").read_bytes()
+    path.write_bytes(before)
+    monkeypatch.setattr("tegraph.running.fingerprint.METHOD", 99)
+    with pytest.raises(tg.InputError, match=f"resume it with tegraph {release}"):
+        tg.discover(stored_data(), checkpoint=path)
+    assert path.read_bytes() == before
+
+
+def test_format_1_says_what_resumes_it_where_the_data_are_now_read_otherwise(path):
+    shutil.copy(STORED, path)
+    with pytest.raises(tg.InputError, match=r"tegraph 0\.1\.0 read the data otherwise: time="):
+        tg.discover(stored_data() | {"z": np.arange(300) % 3}, checkpoint=path)
+    assert path.read_bytes() == STORED.read_bytes()
+
+
+def test_a_full_disk_costs_the_checkpoint_and_not_the_run(path, monkeypatch):
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("os.fsync", full)
+    with pytest.warns(tg.TegraphWarning, match="run.checkpoint takes no more"):
+        assert tg.discover(chain(), checkpoint=path) == tg.discover(chain())

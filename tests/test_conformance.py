@@ -1,5 +1,6 @@
 """Every installed plugin conforms and combines with every other; wrong ones are caught."""
 
+import importlib
 import os
 import subprocess
 import sys
@@ -112,6 +113,16 @@ class RollsTheSeries(tg.Pruner):
 def test_a_wrong_pruner_fails(pruner, check):
     with pytest.raises(ConformanceError, match=check):
         check_pruner(pruner)
+
+
+@pytest.mark.filterwarnings("ignore:::tigramite")
+def test_the_pcmci_example_says_when_trials_are_too_short(monkeypatch):
+    monkeypatch.syspath_prepend(EXAMPLES / "tegraph-pcmci")
+    pruner = importlib.import_module("tegraph_pcmci.pruner").PCMCI()
+    trials = [pair(4, seed) for seed in range(100)]
+    with pytest.raises(tg.InputError, match=r"runs of 5 .* lower max_lag and history"):
+        tg.discover(trials, pruner=pruner, max_lag=2)
+    assert tg.discover(trials, pruner=pruner, max_lag=1, history=1).parents("y") == ["x"]
 
 
 def test_the_example_packages_install_and_work_by_name(tmp_path):

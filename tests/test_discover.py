@@ -1,3 +1,4 @@
+import dataclasses
 from itertools import pairwise
 
 import networkx as nx
@@ -261,3 +262,49 @@ def test_an_empty_graph_explains_itself(tmp_path):
     assert f"about {(3.76 + 0.84) ** 2 / 2 / 399:.2g} nats" in repr(graph)
     graph.save(tmp_path / "graph.json")
     assert tg.CausalGraph.load(tmp_path / "graph.json") == graph
+
+
+@ignore_warnings
+def test_a_link_of_unknown_strength_shields_no_weak_one_and_comes_last():
+    a, b, c, noise = np.random.default_rng(0).normal(size=(4, 3000))
+
+    class Unsure(tg.contracts.Prepared):
+        def estimate(self, queries):
+            answers = super().estimate(queries)
+            for query, answer in zip(queries, answers, strict=True):
+                answer.enough[[self.embedding.names(s) == ["a"] for s in query.sources]] = False
+            return answers
+
+    class Linear(OneMethod):
+        def prepare(self, embedding):
+            return Unsure(self, embedding)
+
+    class Every(tg.Pruner):
+        def select(self, task):
+            pvalues = dict.fromkeys(task.candidates.tolist(), 1e-9)
+            return tg.contracts.Selection(task.target, task.links(pvalues))
+
+    data = {"a": a, "b": b, "c": c, "y": delayed(a + 0.1 * b + c) + noise}
+    options = {"estimator": Linear(), "pruner": Every(), "targets": "y", "n_jobs": 1}
+    assert tg.discover(data, **options).edges.source.tolist() == ["c", "b", "a"]
+    assert tg.discover(data, min_te=0.1, **options).edges.source.tolist() == ["c", "a"]
+
+
+def test_a_pruners_own_estimator_gets_the_lags_that_it_needs():
+    class FarSighted(OneMethod):
+        looks_back = True
+
+    pruner = tg.pruner("greedy", estimator="gaussian")
+    graph = tg.discover(pair(lag=4), estimator=FarSighted(), pruner=pruner)
+    assert graph.edges[["source", "lags"]].to_numpy().tolist() == [["x", (4,)]]
+
+
+def test_dataclass_estimators_may_hold_arrays():
+    @dataclasses.dataclass(frozen=True)
+    class Weighted(OneMethod):
+        weights: np.ndarray
+
+    by_target = {"a": Weighted(np.ones(2)), "b": Weighted(np.ones(2)), "c": Weighted(np.zeros(3))}
+    graph = tg.discover(chain(200), estimator=by_target, n_jobs=1)
+    assert (links(graph), len(graph.settings["estimator_options"])) == (CHAIN, 3)
+    assert tg.key_drivers(chain(200), estimator=by_target, prune=False).out_te.max() > 0.3

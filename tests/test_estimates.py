@@ -1,5 +1,6 @@
 """Every estimator against a naive reference, and against closed forms."""
 
+import itertools
 from math import log
 
 import naive
@@ -263,3 +264,16 @@ def test_a_thin_table_reads_near_0_for_no_link_and_whole_for_a_copy(n_symbols, n
     # Miller and Madow's correction alone leaves over 0.25 nats.
     assert np.mean(nulls) < 0.05
     assert np.mean(copies) == pytest.approx(np.log(n_symbols), abs=0.06)
+
+
+@pytest.mark.parametrize("estimator", BUNDLED)
+@pytest.mark.parametrize("lags", [[0], [0, 1], [1, 1]])
+def test_many_sources_in_one_query_each_read_their_own_columns(estimator, lags):
+    series = tg.TimeSeries(np.random.default_rng(0).integers(3, size=(300, 12)))
+    embedding = tg.contracts.Embedding(series, [1])
+    prepared = tg.estimator(estimator).prepare(embedding)
+    sources = np.array(list(itertools.product(*(embedding.terms(range(1, 12), k) for k in lags))))
+    roles = [0], embedding.terms(0, 1)
+    (together,) = prepared.estimate([tg.contracts.Query(sources, *roles)])
+    apart = prepared.estimate([tg.contracts.Query([source], *roles) for source in sources])
+    np.testing.assert_allclose(together.raw, [answer.raw[0] for answer in apart], atol=1e-9)

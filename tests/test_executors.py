@@ -3,6 +3,8 @@
 import multiprocessing
 import os
 import signal
+import subprocess
+import sys
 import threading
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
@@ -197,3 +199,52 @@ def test_an_interruption_stops_the_targets_in_flight():
     with pytest.raises(KeyboardInterrupt):
         tg.discover(chain(100), pruner=Endless(), n_jobs=2)
     assert sorted(stopped) == [0, 1]
+
+
+FORKING = """
+import multiprocessing, sys, tegraph as tg
+from concurrent.futures import ProcessPoolExecutor
+data = tg.simulate.linear_gaussian(150).data
+options = dict(estimator=sys.argv[1], max_lag=1, history=1, pruner="pairwise", alpha=0.2)
+for _ in range(2):
+    with ProcessPoolExecutor(2, multiprocessing.get_context("fork")) as pool:
+        try:
+            print(tg.discover(data, executor=pool, **options).parents(data.names[1]) != [])
+        except tg.PluginError as error:
+            print(error)
+    tg.transfer_entropy(data, *data.names, estimator=sys.argv[1])
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks safely")
+@pytest.mark.parametrize(
+    ("name", "second"), [("jidt-ksg", "get_context('spawn')"), ("agm", "True")]
+)
+def test_a_forking_pool_works_or_says_what_does(name, second, request):
+    if name != "agm":
+        request.getfixturevalue("java")
+    command, threaded = [sys.executable, "-c", FORKING, name], os.environ | {"OMP_NUM_THREADS": "2"}
+    ended = subprocess.run(command, env=threaded, capture_output=True, timeout=240, check=True)
+    lines = ended.stdout.decode().splitlines()
+    assert (lines[0], second in lines[1]) == ("True", True)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_lost_scheduler_says_how_to_resume(tmp_path):
+    class Slow(tg.Pruner):
+        def select(self, task):
+            time.sleep(0.3)
+            return tg.pruner("greedy").select(task)
+
+    local = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50, "processes": False}
+    options = {"pruner": Slow(), "checkpoint": tmp_path / "run"}
+    with (
+        LocalCluster(n_workers=1, threads_per_worker=1, protocol="tcp", **local) as cluster,
+        Client(cluster.scheduler_address, timeout=1, set_as_default=False) as lost,
+    ):
+        for _ in ("in mid-run", "before the run"):
+            with pytest.raises(tg.TegraphError, match=r"scheduler was lost.*checkpoint="):
+                tg.discover(
+                    chain(200), executor=lost, progress=lambda *_: cluster.close(), **options
+                )
+    assert tg.discover(chain(200), **options) == tg.discover(chain(200), pruner=Slow())

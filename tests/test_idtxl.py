@@ -4,6 +4,7 @@ import pickle
 
 import numpy as np
 import pytest
+from idtxl.stats import network_fdr
 from support import OneMethod, chain, delayed, ignore_warnings, links, pair
 
 import tegraph as tg
@@ -183,3 +184,26 @@ def test_settings_become_options():
 def test_a_setting_without_an_equivalent_is_an_error(change):
     with pytest.raises(tg.InputError, match=r"no equivalent|one alpha"):
         bridge.from_settings(SETTINGS | change)
+
+
+def test_a_correction_made_after_single_targets_is_followed():
+    settings = {"cmi_estimator": bridge.cmi_estimator("gaussian"), "verbose": False}
+    settings |= {"min_lag_sources": 1, "max_lag_sources": 1, "n_perm_omnibus": 2000}
+    settings |= {f"alpha_{test}": 0.9 for test in ("max_stat", "min_stat", "omnibus", "max_seq")}
+    data = Data(tg.TimeSeries(chain(400)).values, "sp", seed=0)
+    first, *rest = (
+        MultivariateTE().analyse_single_target(dict(settings), data, t) for t in range(4)
+    )
+    with pytest.warns(tg.TegraphWarning, match="network_fdr was not run"):
+        bridge.from_results(rest[0])
+    corrected = network_fdr({"alpha_fdr": 0.02}, first, *rest)
+    matrix = corrected.get_adjacency_matrix("binary", fdr=True).edge_matrix
+    assert links(bridge.from_results(corrected)) == set(zip(*matrix.nonzero(), strict=True))
+    assert links(bridge.from_results(corrected)) < links(bridge.from_results(corrected, fdr=False))
+
+
+def test_idtxls_defaults_mean_the_same_written_out():
+    defaults = {"fdr_constant": 2, "correct_by_target": True, "fdr_correction": True}
+    assert bridge.from_settings(SETTINGS | defaults) == bridge.from_settings(SETTINGS)
+    found = run_idtxl(tg.TimeSeries(pair(200)).values, bridge.cmi_estimator("gaussian"))
+    assert bridge.from_settings(found.settings)["alpha"] == 0.05

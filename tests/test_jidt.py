@@ -12,6 +12,7 @@ from support import TEXTBOOK, chain, delayed, ignore_warnings, links, pair
 from test_estimates import random_trials
 
 import tegraph as tg
+from tegraph.contracts.cores import own_cores
 
 pytestmark = pytest.mark.usefixtures("java")
 
@@ -164,3 +165,11 @@ except KeyboardInterrupt:
     run = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=False)
     assert run.returncode == {"SIGINT": 7, "SIGTERM": -15}[name]
     assert not list(tmp_path.iterdir())
+
+
+def test_jidts_neighbour_search_keeps_to_its_jobs_cores(java):
+    estimator, (x, y) = tg.estimator("jidt-ksg"), np.random.default_rng(0).normal(size=(2, 50, 1))
+    with own_cores(1):
+        assert (
+            estimator._compute(lambda c: str(c.getProperty("NUM_THREADS")), x, y, x[:, :0]) == "1"
+        )

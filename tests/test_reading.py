@@ -295,6 +295,7 @@ def test_subjects_become_trials(read, column, options):
         ("day,a\n", "no rows of data"),
         (CLEAN.replace("980.5", "ca. 980"), "'level' has 'ca. 980' on line 3"),
         (CLEAN.replace("980.5", "980.5¹"), "'level' has '980.5¹' on line 3"),
+        (CLEAN.replace("980.5", "\uff19\uff18"), "'level' has '\uff19\uff18' on line 3"),
         (CLEAN.replace("980.5", "inf"), "'level' has 'inf' on line 3"),
         (CLEAN.replace("0.5,1200", "ca. 1,1200"), "'rain' has 'ca. 1' on line 2"),
         (CLEAN + "Checked,1.75,4692,\n", "'date' has 'Checked' on line 6"),

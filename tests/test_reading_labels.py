@@ -79,7 +79,7 @@ def test_they_are_separate_across_files_too(saved):
 def test_two_subjects_under_one_label_are_not_averaged():
     frame = panel([1.1, 1.10, 2, 3, 4, 5, 6, 7, 8])
     frame = pd.concat([frame, panel([2]).assign(day=range(6, 11))], ignore_index=True)
-    with pytest.raises(tg.InputError, match="more than once within one trial"):
+    with pytest.raises(tg.InputError, match="with another within one trial"):
         tg.TimeSeries(frame)
 
 
@@ -192,6 +192,8 @@ def test_several_header_rows_make_one_name(name, tickers):
 def test_titles_over_groups_reach_each_of_their_columns(saved):
     text = "time,east,,west\n,flow,level,flow\n1,0.5,2,3\n2,1.5,4,2\n"
     assert tg.read(saved(text)).names == ["east.flow", "east.level", "west.flow"]
+    text = "Price,Close,Close\nTicker,A,B\n\nDate,,\n2024-01-02,5.5,7\n2024-01-03,5,8\n"
+    assert tg.read(saved(text)).names == ["A", "B"]
 
 
 @pytest.mark.parametrize("separator", ["\t", " "])

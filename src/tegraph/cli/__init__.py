@@ -56,4 +56,8 @@ def _as_flags(message: str) -> str:
             return match[0]
         return f"--{name.replace('_', '-')}{' ' * (valued is not None)}"
 
+    def repeated(match: re.Match) -> str:
+        return " ".join(f"{match[1]}={item}" for item in match[2].split(", "))
+
+    message = re.sub(r"\b(missing|time)=\[('.*?')\]", repeated, message)
     return re.sub(r"(?<![\w'/.-])([a-z_]+)(?:(=)((?=['\w]))?|(?![\w'/.]))", flag, message)

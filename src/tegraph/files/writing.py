@@ -112,6 +112,7 @@ def write_graphml(graph: "nx.DiGraph", path: str | PathLike, nodes: pd.DataFrame
     extra = {} if nodes is None else nodes.to_dict("index")
     of_nodes = {
         ElementTree.SubElement(body, "node", id=str(node)): {"label": str(node)}
+        | graph.nodes[node]
         | extra.get(node, {})
         for node in graph
     }

@@ -26,7 +26,7 @@ from tegraph.reading.layout import (
 )
 from tegraph.reading.sheet import Options, Sheet
 from tegraph.reading.text import after_lines, as_utf8, count_lines, decoded
-from tegraph.reading.year_tables import spans_years, with_month_names
+from tegraph.reading.year_tables import has_months, spans_years, with_month_names
 from tegraph.series import cells, names
 
 _SPACES = " "
@@ -212,6 +212,11 @@ class _Parser:
         width, mark = self.layout.width, re.escape(self.separator)
         bare = lines.str.replace(f'(^|{mark})("[^"]*")+', r"\1_", regex=True)
         counts = bare.str.count(mark).to_numpy(dtype=int) + 1
+        if counts[-1] < width and has_months(self.layout.names):  # the year is not over
+            lines = lines.mask(
+                lines.index == lines.index[-1], lines + self.separator * int(width - counts[-1])
+            )
+            counts[-1] = width
         odd = ~np.isin(counts, (width, self.layout.data_width))
         blank = lines.str.strip(f"{self.separator} ").eq("").to_numpy(dtype=bool)
         if (faulty := odd & ~blank).any():

@@ -53,9 +53,7 @@ class Layout:
         # Spreadsheets leave unnamed, empty columns; the first may be an unnamed index.
         kept = [at for at, name in enumerate(names) if name != "" or frame[at].notna().any()]
         if nameless := [at + 1 for at in kept[1:] if names[at] == ""]:
-            raise InputError(
-                f"column {nameless[0]} has values but no name; name it, or pass header="
-            )
+            raise InputError(f"column {nameless[0]} has values but no name; name it, or delete it")
         frame = frame if len(kept) == len(names) else frame[kept]
         return frame.set_axis(plain_names([names[at] for at in kept]), axis=1)
 
@@ -113,6 +111,10 @@ def find_layout(rows: list[Row], header: int | None, *, spaced: bool = False) ->
 def _all_differ(names: Row) -> bool:
     written = list(filter(None, names))
     return len(set(written)) == len(written)
+
+
+def _has_names(row: Row) -> bool:
+    return (any(row[1:]) or len(row) == 1) and _all_differ(row)
 
 
 def _spread(row: Row) -> Row:
@@ -224,7 +226,7 @@ class _Top:
         return len(set(cells)) + (not row[0]), len(cells), timed
 
     def _block_above(self) -> list[int]:
-        """The unbroken run of worded rows that is nearest above the data."""
+        """The run of worded rows nearest above the data. An empty row ends it once it has names."""
         block: list[int] = []
         for at in reversed(range(self.first_data)):
             row = self.rows[at]
@@ -232,7 +234,7 @@ class _Top:
             comment = self.comment[at] and (self.spaced or row[0][:2] == "# " or not all(row))
             if any(row) and not comment and self._fits(row) and (block or self.words[at]):
                 block.insert(0, at)
-            elif block:
+            elif block and (any(row) or any(_has_names(self.rows[own]) for own in block)):
                 break
         return block
 
@@ -256,7 +258,8 @@ class _Top:
         return not self.spaced and not usual and _counts_up(counted)
 
     def end_of_header(self, header: int) -> int:
-        end = header + 1
+        block = self._block_above()
+        end = 1 + (block[-1] if header in block else header)
         while end < len(self.rows) and self._is_units(end):
             end += 1
         return end

@@ -15,7 +15,7 @@ from tegraph.series import cells, names
 from tegraph.series.encoding import of_kind
 from tegraph.series.spikes import count_spikes
 from tegraph.series.tables import plain_names
-from tegraph.series.time_columns import repeats
+from tegraph.series.time_columns import is_evenly_spaced, repeats
 
 _SAMPLES_HINT = " (whole numbers, perhaps samples: at 30 kHz, bin_width=300 is 10 ms)"
 
@@ -75,6 +75,13 @@ def check_not_spikes(sheet: Sheet) -> None:
     others = [name for name in sheet.frame if name not in units] if units else []
     timed = names.called(names.SPIKE_TIME, others)
     if timed and len(timed) + len(names.called(names.TRIAL, others)) == len(others):
+        # A count of cells, or a channel's reading, comes once at each step of a clock.
+        times = cells.as_numbers(sheet.frame[timed[0]], sheet.decimal)
+        clocked = times.dtype.kind not in "iuf" or is_evenly_spaced(times.to_numpy(float))
+        if sheet.frame[units[0]].is_unique or (
+            clocked and not sheet.frame.duplicated(others).any()
+        ):
+            return
         whole = sheet.frame[timed[0]].dtype.kind in "iu"
         raise InputError(
             f"{timed[0]!r} and {units[0]!r} look like a list of spikes; pass bin_width= to count "

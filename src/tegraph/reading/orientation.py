@@ -68,7 +68,7 @@ def _lies(sheet: Sheet, metadata: Sheet | None, options: Options) -> bool:
 
 def _as_names(column: pd.Series) -> list[str]:
     cells.refuse(column, column.isna(), "and every row needs a name; fill it in")
-    return cells.as_names(column)
+    return [" ".join(name.split()) for name in cells.as_names(column)]
 
 
 def _transpose(sheet: Sheet, *, described: bool) -> None:

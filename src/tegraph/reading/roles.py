@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from tegraph.errors import InputError
+from tegraph.errors import InputError, listing
 from tegraph.reading.sheet import Options, Sheet
 from tegraph.series import cells, dates, names
 from tegraph.series.encoding import of_kind
@@ -20,6 +21,8 @@ from tegraph.series.time_columns import (
     past_midnight,
     repeats,
 )
+
+_LABELS_PAIRED = 6
 
 
 @dataclass(frozen=True)
@@ -157,18 +160,22 @@ def _check_repeats(sheet: Sheet, roles: Roles) -> None:
     keys = _keys(roles)
     if not _crowded(sheet, keys):
         return
-    labels = [*of_kind(sheet.frame, "O"), *of_kind(sheet.frame, "iu")[:3]]
-    for name in (name for name in labels if name not in (*keys, *roles.time)):
-        column = sheet.frame[name]
-        if _heads_runs(column):
-            sheet.frame[name] = column = column.ffill()
-        few = column.dtype.kind == "O" or column.nunique() ** 2 <= len(column)
-        if few and repeats(column) and not _crowded(sheet, [*keys, name]):
-            trial = ",".join(map(str, [*roles.trial, name]))
+    frame, labels = sheet.frame, []
+    for name in [*of_kind(frame, "O"), *of_kind(frame, "iu")[:3], *of_kind(frame, "f")[:3]]:
+        if name in (*keys, *roles.time):
+            continue
+        text = frame[name].dtype.kind == "O"
+        if text and _heads_runs(frame[name]):
+            frame[name] = frame[name].ffill()
+        if (text or frame[name].nunique() ** 2 <= len(frame)) and repeats(frame[name]):
+            labels += [name] * bool(frame[name].notna().all())
+    for own in (*combinations(labels, 1), *combinations(labels[:_LABELS_PAIRED], 2)):
+        if not _crowded(sheet, [*keys, *own]):
+            trial = ",".join(map(str, [*roles.trial, *own]))
+            wide = f"names_from={own[0]!r} if they are separate variables, " * (len(own) == 1)
             raise InputError(
-                f"rows share their times and differ in {name!r}; pass trial={trial!r} if they are "
-                f"separate series, names_from={name!r} if they are separate variables, or "
-                "repeats='mean' if they are replicates"
+                f"rows share their times and differ in {listing(own)}; pass trial={trial!r} if "
+                f"they are separate series, {wide}or repeats='mean' if they are replicates"
             )
 
 

@@ -22,7 +22,7 @@ def tidy_sheet(path: Path, options: Options) -> Sheet:
             options.metadata, Options(trial=options.trial, encoding=options.encoding, keyed=True)
         )
     _drop(sheet, options)
-    unfold(sheet, path.name.partition(".")[0] or path.name, options)
+    unfold(sheet, path, options)
     orient(sheet, metadata, options)
     _drop(sheet, options)
     if options.bin_width is not None:

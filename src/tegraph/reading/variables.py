@@ -131,9 +131,11 @@ def mark_missing(sheet: Sheet, missing: list[str] | None) -> None:
     for at in np.flatnonzero(np.isinf(low) | np.isinf(high)):
         cells.refuse_as_no_number(frame.iloc[:, at], np.isinf(values[:, at]))
     if missing is None or (missing and "none" not in missing):
-        for ends, usual in ((low, _LOW_MARKS), (high, _HIGH_MARKS)):
-            for at in np.flatnonzero(np.isin(ends, _in_any_precision(usual))):
-                _check_not_a_mark(numeric[at], values[:, at], float(ends[at]))
+        usual = _in_any_precision([*_LOW_MARKS, *_HIGH_MARKS])
+        suspects = np.flatnonzero(np.isin(low, usual) | np.isin(high, usual))
+        found = [(numeric[at], *mark) for at in suspects for mark in _likely_marks(values[:, at])]
+        if found:
+            _ask_about_marks(found, missing or [])
 
 
 def _in_any_precision(numbers: list[float]) -> np.ndarray:
@@ -141,18 +143,30 @@ def _in_any_precision(numbers: list[float]) -> np.ndarray:
         return np.r_[numbers, np.array(numbers).astype(np.float32)]
 
 
-def _check_not_a_mark(name: str, values: np.ndarray, suspect: float) -> None:
+def _likely_marks(values: np.ndarray) -> list[tuple[float, int]]:
     """Loggers write numbers such as -999 for no reading, well apart from any real one."""
-    values = values.astype(float)
-    count = np.count_nonzero(values == suspect)
-    rest = values[(values != suspect) & ~np.isnan(values)]
-    if not len(rest):
-        return
-    apart = np.abs(rest - suspect).min() > np.ptp(rest)
-    # A skewed count can reach 999 once, but a positive quantity never reaches -999.
-    if (apart or rest.min() >= 0) if suspect < 0 else (apart and count >= 3):
-        raise InputError(
-            f"{name!r} is {suspect:g} in {count:,} of its rows, far from its other values; pass "
-            f"missing='{suspect:g}' if that marks a missing value, or missing='none' if it was "
-            "measured"
-        )
+    values = values[~np.isnan(values)].astype(float)
+    low, high = (np.isin(values, _in_any_precision(usual)) for usual in (_LOW_MARKS, _HIGH_MARKS))
+    if not len(rest := values[~(low | high)]):
+        return []
+    found = []
+    for suspect, count in zip(*np.unique(values[low | high], return_counts=True), strict=True):
+        apart = np.abs(rest - suspect).min() > np.ptp(rest)
+        # A skewed count can reach 999 once, but a positive quantity never reaches -999.
+        if (apart or rest.min() >= 0) if suspect < 0 else (apart and count >= 3):
+            found.append((float(suspect), int(count)))
+    return found
+
+
+def _ask_about_marks(found: list[tuple], known: list[str]) -> None:
+    """All at once, so that one answer settles the file."""
+    (name, first, count), marks = found[0], list(dict.fromkeys(f"{m:g}" for _, m, _ in found))
+    others = f" (as {' and '.join(marks[1:])} elsewhere)" * (len(marks) > 1)
+    as_marks, as_values = (
+        own[0] if len(own) == 1 else own for own in ([*known, *marks], [*known, "none"])
+    )
+    raise InputError(
+        f"{name!r} is {first:g} in {count:,} of its rows, far from its other values{others}; pass "
+        f"missing={as_marks!r} if that marks a missing value, or missing={as_values!r} if it was "
+        "measured"
+    )

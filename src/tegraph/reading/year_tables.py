@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Hashable
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from tegraph.errors import InputError
+from tegraph.reading.layout import is_number
 from tegraph.reading.sheet import BOTH_AXES, Options, Sheet
 from tegraph.series import cells, dates, names
 
@@ -28,16 +30,21 @@ def with_month_names(lines: list[str]) -> tuple[list[str], list[str]] | None:
     """NOAA's layout as an ordinary table, and its footer. Its first line is two years."""
     if not (span := spans_years(lines[0])):
         return None
-    years = [str(year) for year in range(int(span[1]), int(span[2]) + 1)]
-    rows = [line.split() for line in lines[1 : len(years) + 1]]
-    if not years or [(row[:1], len(row)) for row in rows] != [([year], 13) for year in years]:
+    years = {str(year) for year in range(int(span[1]), int(span[2]) + 1)}
+    dated = [at for at, line in enumerate(lines) if at and line[:12].strip()[:4] in years]
+    rows = [at for at in dated if all(map(is_number, lines[at].split()))]
+    if rows[:1] != [1] or len(lines[1].split()) != 1 + len(_MONTHS):
         return None
-    table = [" ".join(["year", *_MONTHS]), *lines[1 : len(years) + 1]]
+    table = [" ".join(["year", *_MONTHS]), *lines[1 : rows[-1] + 1]]
     return table, [line.strip() for line in lines[len(table) :] if line.strip()]
 
 
-def unfold(sheet: Sheet, name: str, options: Options) -> None:
-    """Make such a table one column called `name`, with its rows one after another."""
+def has_months(columns: list | None) -> bool:
+    return bool(_months_by_name(columns or []))
+
+
+def unfold(sheet: Sheet, path: Path, options: Options) -> None:
+    """Make such a table one column named after its file, with its rows one after another."""
     frame, forced = sheet.frame, options.time_axis == BOTH_AXES
     if sheet.oriented or not (forced or (options.time_axis is None and options.time is None)):
         return
@@ -63,6 +70,9 @@ def unfold(sheet: Sheet, name: str, options: Options) -> None:
             )
         else:
             return
+    name = path.name.partition(".")[0]
+    taken = name in ("", *frame) or names.MAYBE_TIME.fullmatch(name) or names.TIME.fullmatch(name)
+    name = path.name if taken else name
     _stack_months(sheet, name, years.to_numpy(int), months)
     sheet.leave_out(
         [c for c in sheet.frame if c not in (year, "time", name) and not _labels_rows(frame[c])],

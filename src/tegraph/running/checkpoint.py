@@ -148,7 +148,7 @@ def _if_the_call_is_the_same(release: str, other_data: bool) -> str:
     lead = f". If this is that call, tegraph {release} "
     if other_data and release == _FIRST_RELEASE:
         return lead + (
-            "read the data otherwise: time=False leaves a frame's rows and columns as they are, "
+            "read the data otherwise: time='none' leaves a frame's rows and columns as they are, "
             "and keep= a recording's channels; failing those, resume it with that release"
         )
     return lead + "came to other data, lags or adjustments; resume it with that release"

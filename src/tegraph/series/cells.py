@@ -22,7 +22,7 @@ MISSING_AMONG_NUMBERS = {
     *("-", "--", "–", "—", ".", "none", "missing", "n.a.", "#na"),
 }
 
-_NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
+_NUMBER = r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?"
 _MARKED_NUMBER = re.compile(r"[-+−(]?[\d\s.,]*([.,])\d+([eE][-+]?\d+)?[-)]?")
 _MAYBE_THOUSANDS = re.compile(r"[-+−(]?[1-9]\d{0,2}[.,]\d{3}[-)]?")
 

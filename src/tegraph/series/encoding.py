@@ -49,7 +49,7 @@ def _encode_column(name: Hashable, column: pd.Series) -> tuple[np.ndarray, pd.In
     if column.dtype.kind == "c":
         raise InputError(f"{name!r} is complex; split it into real and imaginary columns")
     if column.dtype.kind in "Mm":
-        raise InputError(f"{name!r} holds times; pass time={name!r}, or drop the column")
+        raise InputError(f"{name!r} holds times or durations; convert it to numbers, or drop it")
     if isinstance(column.dtype, pd.CategoricalDtype):
         return _as_codes(column)
 

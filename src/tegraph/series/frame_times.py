@@ -9,6 +9,7 @@ import pandas as pd
 
 from tegraph.errors import InputError, listing, suggestion
 from tegraph.series import dates, names, time_columns
+from tegraph.series.encoding import has_too_many_labels, of_kind
 from tegraph.series.table import Table
 
 _HINTS = re.compile(
@@ -71,6 +72,19 @@ def take_time(table: Table, time: Any, date_format: str | None, keep: Collection
         raise InputError(f"there is no time column {time!r}; {suggestion(time, list(frame))}")
     if table.time is not None:
         table.time = parsed_times(table.time, table.trial, date_format)
+    if not table.oriented and of_kind(table.frame, "OM"):
+        kinds = dates.time_kinds(table.frame[of_kind(table.frame, "OM")])
+        others = [
+            n for n, kind in kinds.items() if kind == "date" and not _is_label(table.frame[n])
+        ]
+        if others:
+            _remove(table, others, ())
+            table.notes.append(f"Left out, as times or dates: {listing(others)}.")
+
+
+def _is_label(column: pd.Series) -> bool:
+    """Such as the date of a batch, which text can stand for as well as any name."""
+    return column.dtype.kind == "O" and not has_too_many_labels(column.nunique(), column.count())
 
 
 def _is_column(name: Any, frame: pd.DataFrame) -> bool:

@@ -103,6 +103,8 @@ def _from_array(values: Any) -> Table:
 def _from_frame(frame: pd.DataFrame) -> Table:
     index, trial = frame.index, np.zeros(len(frame), dtype=int)
     if index.nlevels > 1:
+        if all(any(p.fullmatch(str(n)) for p in names.CALENDAR.values()) for n in index.names):
+            return _from_frame(frame.reset_index())
         if len(names.called(names.TRIAL, index.names[:-1])) < index.nlevels - 1:
             raise InputError(
                 "an index of several levels must be (trial, time), with the first named 'trial'; "

@@ -30,7 +30,21 @@ def find_time(
     def choose(found: list) -> list:
         if strict:
             return [n for n in found if n in kinds or orders_rows(numbers(n), runs())][:1]
-        return _only(found)
+        return only(found)
+
+    def only(found: list) -> list:
+        if len(found) < 2:
+            return found
+        distinct = [
+            name for name in found if not several_in([name]) or orders_rows(numbers(name), runs())
+        ]
+        if distinct:
+            remedy = f"name one, as in time={distinct[0]!r}"
+        elif set(found) <= {*parts.values()} - {parts.get("week")}:
+            remedy = f"pass time={found!r} if they are its parts"
+        else:
+            remedy = "none tells the rows apart, so pass time='none' if they are in order"
+        raise InputError(f"{listing(found)} could each be the time; {remedy}")
 
     def numbers(name: str) -> pd.Series:
         return cells.as_numbers(frame[name], decimal)
@@ -48,7 +62,7 @@ def find_time(
     within_day = _chain(parts, ("hour", "minute", "second"))
 
     if dated:
-        day = _only([name for name in dated if name in named] or dated)
+        day = only([name for name in dated if name in named] or dated)
     elif "year" in parts and "day" in parts and names.DAY_OF_YEAR.fullmatch(parts["day"]):
         day = [parts["year"], parts["day"]]
     elif "year" in parts and "month" in parts:
@@ -63,7 +77,7 @@ def find_time(
         if coarse or not (clocks or within_day) or _has_clock(frame[day[0]]):
             return day
         clock = names.called(names.CLOCK, clocks)[:1]
-        return day + (clock or (within_day or _only(clocks) if several_in(day) else []))
+        return day + (clock or (within_day or only(clocks) if several_in(day) else []))
 
     if found := choose([name for name in named if name in clocks] or named or clocks):
         return found
@@ -123,7 +137,10 @@ def is_evenly_spaced(times: np.ndarray) -> bool:
 
 def counts_years(column: pd.Series, runs: Callable[[], np.ndarray]) -> bool:
     """Whether a column goes through calendar years, in either direction."""
-    return dates.are_years(column) and bool(_tick(column, runs()))
+    if not dates.are_years(column):
+        return False
+    one_by_one = len(column) > 2 and set(np.diff(_as_floats(column))) in ({1}, {-1})
+    return one_by_one or bool(_tick(column, runs()))
 
 
 def past_midnight(times: pd.Index, runs: np.ndarray) -> pd.Index:
@@ -201,12 +218,3 @@ def _has_clock(column: pd.Series) -> bool:
     if column.dtype.kind == "M":
         return bool((head != head.dt.normalize()).any())
     return bool(head.astype(str).str.contains(":").any())
-
-
-def _only(found: list) -> list:
-    if len(found) > 1:
-        raise InputError(
-            f"{listing(found)} could each be the time; name one, as in time={found[0]!r}, or "
-            "several if they are its parts"
-        )
-    return found

@@ -124,10 +124,12 @@ def _merge_repeats(
     # Two subjects under one label spoil only their own trial, which the total would not show.
     n_repeated, n_times = np.bincount(trial[first], is_repeated), np.bincount(trial[first])
     in_one = (n_repeated > np.maximum(2, n_times / 2)).any()
-    if rule == "auto" and (in_one or len(repeated) > max(2, first.sum() / 2)):
+    n_lost = np.count_nonzero(~first)
+    in_all = len(repeated) > max(2, first.sum() / 2) or n_lost > max(4, len(first) / 2)
+    if rule == "auto" and (in_one or in_all):
         where = " within one trial" * bool(trial.any())
         raise InputError(
-            f"most values of {time.name!r} occur more than once{where} ({shown}); tell any "
+            f"most rows share their {time.name!r} with another{where} ({shown}); tell any "
             "subjects apart in a column called 'subject', or pass repeats='mean' if the rows are "
             "replicates"
         )
