@@ -19,7 +19,7 @@ docs: $(VENV)/.dev
 	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build --strict
 
 check-install:
-	PYTHON=$(PYTHON) bash .ci/check-install
+	bash .ci/check-install
 
 check-gpu: $(VENV)/.dev
 	$(BIN)/python benchmarks/agm_devices.py

@@ -88,6 +88,24 @@ def samples():
         )
 
 
+def on_long_table(analysis, size):
+    values = np.random.default_rng(SEED).normal(size=size)
+    values[1:, 1] += 0.5 * values[:-1, 0]
+    values[1:, 2] += 0.4 * values[:-1, 1]
+    return timed(getattr(tg, analysis), values, **QUIET)[0]
+
+
+def long():
+    """Long tables with default options. The peak includes the table and the interpreter."""
+    for size in ((5_000_000, 5), (1_000_000, 25)):
+        for analysis in ("discover", "key_drivers", "connectivity"):
+            seconds, memory = in_fresh_process(on_long_table, analysis, size)
+            yield (
+                f"{analysis}, {size[0]:,} × {size[1]}: {seconds:.1f} s, {memory:,.0f} MB, "
+                f"{memory * 1e6 / 8 / size[0] / size[1]:.1f}× the table"
+            )
+
+
 def single():
     """One discrete TE on 1,000,000 samples."""
     import pyinform
@@ -192,7 +210,7 @@ def start():
 
 CHECKS = {
     check.__name__: check
-    for check in (gram, wide, taxa, samples, single, pairs, cores, reading, start)
+    for check in (gram, wide, taxa, samples, long, single, pairs, cores, reading, start)
 }
 
 if __name__ == "__main__":

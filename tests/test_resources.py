@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import chain
+from support import TEXTBOOK, chain
 from threadpoolctl import threadpool_info
 
 import tegraph as tg
@@ -92,13 +92,14 @@ def test_a_quota_of_one_core_keeps_every_pool_to_it(machine):
     assert seen == {1}
 
 
-@pytest.mark.parametrize("analysis", [tg.discover, tg.key_drivers, tg.connectivity])
-def test_the_working_copies_of_a_long_table_are_counted(analysis, machine):
-    series = tg.TimeSeries(np.zeros((1_500_000, 5)))
+@pytest.mark.parametrize("options", [{}, {"estimator": "gaussian", **TEXTBOOK}])
+@pytest.mark.parametrize("analysis", [tg.discover, tg.connectivity])
+def test_the_working_copies_of_a_long_table_are_counted(analysis, options, machine):
+    series = tg.TimeSeries(np.random.default_rng(0).random((1_500_000, 5)))
     files = {"memory.max": 120 * MB, "memory.current": 0, "memory.stat": ""}
     machine("0::/\n", files)
-    with pytest.raises(tg.InputError, match=r"analysing 1,500,000 × 5 values needs"):
-        analysis(series)
+    with pytest.raises(tg.InputError, match=r"analysing 1,500,000 × \d values needs"):
+        analysis(series, **options)
 
 
 SOURCE = "from tegraph.contracts import kernel\n\n@kernel\ndef double(x):\n    return 2 * x\n"

@@ -112,8 +112,10 @@ class PreparedGaussian(Prepared):
     def local(self, source: Terms, target: Terms, given: Terms) -> np.ndarray:
         reduced = Model(self.moments, target, given, beside=source)
         full = Model(self.moments, target, [*given, *source])
-        change = _surprise(reduced.errors(full.rows).T) - _surprise(full.errors(full.rows).T)
-        return change - change.mean() + Model(self.moments, target, given).gain([source]).nats[0]
+        change = _surprise(reduced.errors(full.rows).T)
+        change -= _surprise(full.errors(full.rows).T)
+        change += Model(self.moments, target, given).gain([source]).nats[0] - change.mean()
+        return change
 
     def fewest_samples(self, *roles: Terms) -> int:
         return len(self.moments.fixed) + 1 + sum(len(self.moments.positions(r)) for r in roles)
@@ -184,4 +186,5 @@ def _residuals(target: np.ndarray, predictors: np.ndarray) -> np.ndarray:
 def _surprise(residuals: np.ndarray) -> np.ndarray:
     """Each sample's negative log-density under its regression, but for a constant."""
     variances, axes = np.linalg.eigh(residuals.T @ residuals / len(residuals))
-    return ((residuals @ axes) ** 2 / np.maximum(variances, FLOOR)).sum(axis=1) / 2
+    whitened = residuals @ (axes / np.sqrt(2 * np.maximum(variances, FLOOR)))
+    return np.einsum("ij,ij->i", whitened, whitened)

@@ -1,7 +1,8 @@
 """Whether a linear model's residuals still depend on any term, in any of a few simple ways."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 from scipy.special import ndtri
@@ -13,7 +14,7 @@ from tegraph_gaussian.moments import Moments
 
 _DEGREE = 4
 _ONLY_ROUNDING = 1e-6
-_CELLS_AT_ONCE = 2**23
+_CELLS_AT_ONCE, _CELLS_KEPT = 2**23, 2**24
 # Products of two terms are tried on as many rows as this allows, if those are enough to tell.
 _PRODUCT_CELLS, _FEWEST_PRODUCT_ROWS = 2e7, 500
 # A product of two correlated, evenly spread columns has up to this variance.
@@ -30,6 +31,11 @@ class Residuals:
     def __init__(self, moments: Moments) -> None:
         self.moments, self.embedding = moments, moments.embedding
         self._numbers = moments.values[:, : moments.fixed[-1]]
+        # The shapes take twice the table, so those of a large one are made again as needed.
+        n_rows, n_columns = self._numbers.shape
+        kept = self._numbers.size <= _CELLS_KEPT
+        step = n_columns if kept else max(_CELLS_AT_ONCE // 2 // n_rows, 1)
+        self._parts = [slice(at, min(at + step, n_columns)) for at in range(0, n_columns, step)]
 
     def misfits(self, queries: Sequence[Query], level: float) -> list[Misfit | None]:
         at_once = max(_CELLS_AT_ONCE // len(self.embedding.rows), 1)
@@ -43,18 +49,18 @@ class Residuals:
         known = np.sign(spreads)
         spreads -= known * products(spreads, known) / (products(known, known) + 1e-9)
         own_past = np.concatenate([model.target for model in models])
-        tilted = errors * self._lagged(self._shapes[0], 1)[:, own_past]
+        tilted = errors * self._lagged(self._first_shape(own_past), 1)
         root = np.float32(len(errors) ** -0.5)
-        scores = {
-            "a link that bends, from": self._scores(errors * root, range(1, _DEGREE)),
-            "a spread that changes with": self._scores(
-                unit_columns(spreads, _ONLY_ROUNDING) * root, range(2)
-            ),
-            "a link whose slope changes, from": self._scores(
+        kinds = {
+            "a link that bends, from": (errors * root, range(1, _DEGREE)),
+            "a spread that changes with": (unit_columns(spreads, _ONLY_ROUNDING) * root, range(2)),
+            "a link whose slope changes, from": (
                 unit_columns(tilted, _ONLY_ROUNDING) * (root / _MOST_PRODUCT_VARIANCE**0.5),
                 range(1),
             ),
         }
+        del spreads, known, tilted
+        scores = dict(zip(kinds, self._scores(list(kinds.values())), strict=True))
         ends = np.cumsum([0, *(len(model.target) for model in models)])
         return [
             self._strongest(query, errors[:, a:b], {k: s[a:b] for k, s in scores.items()}, level)
@@ -95,49 +101,76 @@ class Residuals:
                 errors[own] *= np.isin(rows, model.rows)
         return errors.T
 
-    def _scores(self, residuals: np.ndarray, degrees: range) -> np.ndarray:
-        """For each residual and each position of the Gram matrix, the largest normal score."""
-        lags, n_columns = self.embedding.lags, self._numbers.shape[1]
-        scores = np.zeros((residuals.shape[1], len(lags), self.moments.width), np.float32)
-        for at, lag in enumerate(lags[1:], 1):
-            for degree in degrees:
-                found = np.abs(residuals.T @ self._lagged(self._shapes[degree], lag))
-                np.maximum(scores[:, at, :n_columns], found, out=scores[:, at, :n_columns])
-        return scores.reshape(len(scores), -1)
+    def _scores(self, tests: list[tuple[np.ndarray, range]]) -> np.ndarray:
+        """The largest normal score by test, residual and position of the Gram matrix.
+
+        A test is residuals, and the degrees of the shapes to try them against.
+        """
+        lags, n_residuals = self.embedding.lags, tests[0][0].shape[1]
+        scores = np.zeros((len(tests), n_residuals, len(lags), self.moments.width), np.float32)
+        for columns, shapes in self._blocks():
+            for table, (residuals, degrees) in zip(scores, tests, strict=True):
+                for (at, lag), degree in product(enumerate(lags[1:], 1), degrees):
+                    found = np.abs(residuals.T @ self._lagged(shapes[degree], lag))
+                    np.maximum(table[:, at, columns], found, out=table[:, at, columns])
+            del shapes  # before the next are made
+        return scores.reshape(len(tests), n_residuals, -1)
 
     def _product_scores(self, errors: np.ndarray, positions: np.ndarray) -> np.ndarray:
         """The largest normal score of each two positions' product, where that is cheap."""
         n_rows = int(_PRODUCT_CELLS / len(positions) ** 2 / errors.shape[1])
         if n_rows < _FEWEST_PRODUCT_ROWS:
             return np.zeros((0, 0))
-        errors, columns = errors[:n_rows], self._straight[:n_rows].take(positions, axis=1)
+        errors, columns = errors[:n_rows], self._straight(positions, n_rows)
         scores = np.zeros((len(positions),) * 2, np.float32)
         for error in errors.T:
             weighed = columns * error[:, None]
-            variances = (weighed**2).T @ columns**2 + np.float32(1)
-            np.maximum(scores, np.abs(weighed.T @ columns) / np.sqrt(variances), out=scores)
+            sums = np.abs(weighed.T @ columns)
+            variances = np.square(weighed, out=weighed).T @ columns**2 + np.float32(1)
+            np.maximum(scores, sums / np.sqrt(variances), out=scores)
         return scores
 
-    @cached_property
-    def _straight(self) -> np.ndarray:
-        """The first of `_shapes` at every position of the Gram matrix."""
-        padded = np.pad(self._shapes[0], [(0, 0), (0, len(self.moments.fixed))])
-        return np.hstack([self._lagged(padded, lag) for lag in self.embedding.lags])
+    def _straight(self, positions: np.ndarray, n_rows: int) -> np.ndarray:
+        """The first shape at these positions of the Gram matrix, in the first rows."""
+        rows, (places, columns) = (
+            self.embedding.rows[:n_rows],
+            np.divmod(positions, self.moments.width),
+        )
+        runs = np.flatnonzero(np.diff(places, prepend=-1))
+        shapes = (self._first_shape(own, rows[-1] + 1) for own in np.split(columns, runs[1:]))
+        lags = (self.embedding.lags[place] for place in places[runs])
+        return np.hstack(
+            [at_lag(shape, rows, lag) for shape, lag in zip(shapes, lags, strict=True)]
+        )
+
+    def _first_shape(self, columns: np.ndarray, n_rows: int | None = None) -> np.ndarray:
+        if len(self._parts) == 1:
+            return self._whole[0][:n_rows].take(columns, axis=1)
+        return np.hstack([_shapes(self._numbers[:n_rows, at, None], 1)[0] for at in columns])
+
+    def _blocks(self) -> Iterator[tuple[slice, list[np.ndarray]]]:
+        for columns in self._parts:
+            whole = len(self._parts) == 1
+            yield columns, self._whole if whole else _shapes(self._numbers[:, columns], _DEGREE)
 
     @cached_property
-    def _shapes(self) -> list[np.ndarray]:
-        """Orthonormal polynomials of each squashed column, by their three-term recurrence."""
-        base = _squashed(self._numbers.astype(np.float32))
-        shapes = [np.ones_like(base)]
-        for _ in range(_DEGREE):
-            raised = base * shapes[-1]
-            for lower in shapes[-2:]:
-                raised -= lower * (products(raised, lower) / len(lower))
-            shapes.append(unit_columns(raised, _ONLY_ROUNDING))
-        return shapes[1:]
+    def _whole(self) -> list[np.ndarray]:
+        return _shapes(self._numbers, _DEGREE)
 
     def _lagged(self, values: np.ndarray, lag: int) -> np.ndarray:
         return at_lag(values, self.embedding.rows, lag)
+
+
+def _shapes(values: np.ndarray, degree: int) -> list[np.ndarray]:
+    """Orthonormal polynomials of each squashed column, by their three-term recurrence."""
+    base = _squashed(values.astype(np.float32))
+    shapes = [np.ones_like(base)]
+    for _ in range(degree):
+        raised = base * shapes[-1]
+        for lower in shapes[-2:]:
+            raised -= lower * (products(raised, lower) / len(lower))
+        shapes.append(unit_columns(raised, _ONLY_ROUNDING))
+    return shapes[1:]
 
 
 def _squashed(values: np.ndarray) -> np.ndarray:

@@ -4,11 +4,22 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from tegraph.contracts import Embedding, Terms, at_lag, check_memory, standardised, transposed
+from tegraph.contracts import (
+    Embedding,
+    Terms,
+    at_lag,
+    check_memory,
+    check_working_memory,
+    standardised,
+    transposed,
+)
 from tegraph_gaussian.conditioning import FLOOR, Conditioning
 from tegraph_gaussian.gram import lagged_gram
 
 _MANY_COLUMNS, _FEW_CHANGES = 96, 1 / 8
+# In a table with so many rows for each column, a transposed copy costs more than it saves.
+_LONG = 2**14
+_CELLS_AT_ONCE = 2**20
 
 
 class Moments:
@@ -27,10 +38,13 @@ class Moments:
     def __init__(self, embedding: Embedding) -> None:
         self.embedding = embedding
         numbers, self._columns = embedding.numeric
-        parts = standardised(numbers), standardised(embedding.nuisance.columns)
-        self.values = np.hstack([*parts, np.ones((len(numbers), 1))])
-        del parts
-        self.width = self.values.shape[1]
+        self.width = numbers.shape[1] + embedding.nuisance.columns.shape[1] + 1
+        self._long = len(numbers) > _LONG * self.width
+        by_column = embedding.nuisance.wary and not self._long
+        check_working_memory(len(numbers), self.width, 1 + by_column)
+        self.values = np.ones((len(numbers), self.width))
+        standardised(numbers, self.values[:, : numbers.shape[1]])
+        standardised(embedding.nuisance.columns, self.values[:, numbers.shape[1] : -1])
         self.gram = lagged_gram(self.values, embedding.rows, embedding.lags)
         self.fixed = np.arange(self.width - 1, numbers.shape[1] - 1, -1)
 
@@ -97,7 +111,11 @@ class Moments:
     def sums(self, weights: np.ndarray, positions: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """``weights @ columns(positions, rows)``, with no copy where those are most columns."""
         if len(positions) < max(_MANY_COLUMNS, self.width / 2):
-            return weights @ self.columns(positions, rows)
+            at_once = max(_CELLS_AT_ONCE // len(positions), 1)
+            if len(rows) <= at_once:
+                return weights @ self.columns(positions, rows)
+            parts = np.split(rows, range(at_once, len(rows), at_once))
+            return np.hstack([weights @ self.columns(positions, part) for part in parts])
         spread = np.zeros((len(weights), len(self._lags), self.width))
         spread.reshape(len(weights), -1)[:, positions] = weights
         found = np.zeros((len(rows), len(weights)))
@@ -109,6 +127,8 @@ class Moments:
 
     def by_column(self) -> np.ndarray:
         """`values`, shape (column, row)."""
+        if self._long:
+            return self.values.T
         if self._by_column is None:
             self._by_column = transposed(self.values)
         return self._by_column

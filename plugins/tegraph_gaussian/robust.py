@@ -8,6 +8,8 @@ from tegraph_gaussian import wilks
 from tegraph_gaussian.conditioning import FLOOR
 from tegraph_gaussian.model import Model
 
+_LONG = 2**20
+
 
 class Inflation:
     """Retests sources that a model has among its terms, all from one set of residuals.
@@ -20,9 +22,8 @@ class Inflation:
     def __init__(self, model: Model) -> None:
         self._model, moments, fit = model, model.moments, model.regression
         self._whitener = fit.conditioning.whitener / len(moments.embedding.rows) ** 0.5
-        target = moments.columns(model.target, model.rows)
         self._errors = model.errors(model.rows)
-        self._target, self._size = target, fft.next_fast_len(len(model.rows), real=True)
+        self._size = fft.next_fast_len(len(model.rows), real=True)
 
     def pvalue(self, source: Terms, others: Terms) -> float:
         model = self._model
@@ -34,7 +35,9 @@ class Inflation:
             1 / precision if len(places) == 1 else np.linalg.pinv(precision, 1e-15, hermitian=True)
         )
         left = _orthonormal(model.moments.sums(spread @ inverse, model.given, model.rows))
-        errors = _orthonormal(self._errors + (self._target @ left.T) @ left)
+        errors = _orthonormal(
+            self._errors + (model.moments.columns(model.target, model.rows) @ left.T) @ left
+        )
         dof = model.regression.dof + len(left)
         pvalue = self._inflated(left, errors, dof)
         if (swift := model.moments.embedding.swift(source, model.rows, others)) is not None:
@@ -51,15 +54,17 @@ class Inflation:
             return 1.0
         cross = source @ errors.T
         shares = (cross[0] if n_pairs == 1 else np.linalg.svd(cross, compute_uv=False)) ** 2
-        both = np.concatenate([source, errors])
 
-        def meeting(powers: np.ndarray) -> float:
-            return float(powers[: len(source)].sum(axis=0) @ powers[len(source) :].sum(axis=0))
+        def power(rows: np.ndarray) -> np.ndarray:
+            return np.einsum("ij,ij->j", rows, rows)
 
-        over_time = n_samples * meeting(both**2)
-        over_frequency = (
-            2 * n_samples / self._size**2 * meeting(np.abs(fft.rfft(both, self._size)) ** 2)
-        )
+        def spectrum(rows: np.ndarray) -> np.ndarray:
+            # A sum over so many frequencies needs few digits of each.
+            rows = rows.astype(np.float32) if self._size > _LONG else rows
+            return power(np.abs(fft.rfft(rows, self._size))).astype(float, copy=False)
+
+        over_time = n_samples * float(power(source) @ power(errors))
+        over_frequency = 2 * n_samples / self._size**2 * float(spectrum(source) @ spectrum(errors))
         # Both scatter about 1 even where all is well, and following that would only lose power.
         scatter = (8 / n_samples) ** 0.5
         inflation = max(1, max(over_time, over_frequency) / n_pairs - 2 * scatter)

@@ -9,6 +9,8 @@ MOST_CELLS = 4_000_000_000
 FURTHEST_LAG = 10_000
 
 _ALWAYS_FITS = 2**27
+# Residuals, spectra and the like, each as long as the table (see `benchmarks/scale.py long`).
+_WORKING_COLUMNS = 7
 
 
 def check_size(n_rows: int, n_columns: int, remedy: str = "use a part of the data") -> None:
@@ -21,6 +23,12 @@ def check_size(n_rows: int, n_columns: int, remedy: str = "use a part of the dat
         if count > most:
             raise InputError(f"the data have {count:,} {what}, and the limit is {most:,}; {remedy}")
     check_memory(8 * n_rows * n_columns, f"a table of {n_rows:,} × {n_columns:,}", remedy)
+
+
+def check_working_memory(n_rows: int, n_columns: int, n_copies: float) -> None:
+    """Refuse a table that is held already, but leaves no room for `n_copies` more."""
+    n_bytes = 8 * n_rows * (n_copies * n_columns + _WORKING_COLUMNS)
+    check_memory(n_bytes, f"analysing {n_rows:,} × {n_columns:,} values", "use a part of the data")
 
 
 def check_pairs(n_sources: int, n_targets: int, bytes_each: int, remedy: str) -> None:

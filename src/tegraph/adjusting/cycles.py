@@ -8,7 +8,7 @@ from scipy import fft
 from scipy.special import fdtri, gammainccinv
 
 from tegraph.adjusting.survey import FALSE_ALARMS, Survey
-from tegraph.contracts import inverse_lower, products
+from tegraph.contracts import at_lag, inverse_lower, products
 
 _FEWEST_ROWS = 40
 _MOST_TRIALS = 8
@@ -18,26 +18,32 @@ _BAND, _SIDE, _N_PEAKS = 64, 16, 8
 _SHORT, _PROMISING = 800, 0.3
 _LEAST_SHIFT = 0.1  # of a correlation, in standard errors
 _LONGEST_GRID = 8  # in rows
+_ROWS_AT_ONCE = 2**14
 
 
 def cycles(survey: Survey) -> Iterator[tuple[str, np.ndarray]]:
     """Names and columns, for each trial apart. Each is to be removed before the next is sought."""
     for trial in range(len(survey.starts)) if len(survey.starts) <= _MOST_TRIALS else ():
-        within = np.flatnonzero(survey.trial == trial)
-        if len(within) >= _FEWEST_ROWS:
-            for name, part in _in_trial(survey, slice(within[0], within[-1] + 1)):
+        within = slice(*[*survey.starts, len(survey.rows)][trial : trial + 2])
+        if within.stop - within.start >= _FEWEST_ROWS:
+            for name, part in _in_trial(survey, within):
                 columns = np.zeros((len(survey.rows), part.shape[1]))
                 columns[within] = part
                 yield name, columns
 
 
-def _in_trial(survey: Survey, rows: slice) -> Iterator[tuple[str, np.ndarray]]:
-    gaps = np.diff(survey.step[rows])
+def _on_a_grid(steps: np.ndarray) -> np.ndarray:
+    """The steps from 0, with any gaps so long that they would fill the memory made shorter."""
+    gaps = np.diff(steps)
     while gaps.sum() > _LONGEST_GRID * len(gaps):
         gaps = np.minimum(gaps, max(gaps.max() // 2, 1))
-    steps = np.r_[0, np.cumsum(gaps)]
+    return np.r_[0, np.cumsum(gaps)]
+
+
+def _in_trial(survey: Survey, rows: slice) -> Iterator[tuple[str, np.ndarray]]:
+    steps = _on_a_grid(survey.step[rows])
     time = steps / steps[-1]
-    level = [np.ones((len(steps), 1))] * (len(survey.starts) > 1)
+    level = [np.broadcast_to(1.0, (len(steps), 1))] * (len(survey.starts) > 1)
     # Fitted curves see the future too, which biases a test by their number over √n.
     n_slow = int(np.clip(len(steps) ** 0.5 / 4, 2, _MOST_SLOW_CYCLES))
 
@@ -55,11 +61,13 @@ def _in_trial(survey: Survey, rows: slice) -> Iterator[tuple[str, np.ndarray]]:
     if not degree and gain(time[:, None]) > 14 - 2 * np.log(FALSE_ALARMS / n_columns):
         degree = 3
     if degree:
+        survey.check_room(degree)
         yield "trend", np.hstack([*level, legvander(2 * time - 1, degree)[:, 1:]])
         spectrum = None  # freed before the next is made, as it is several times the data's size
     for _ in range(_MOST_LINES):
         spectrum = spectrum or look()
         for frequency, height in spectrum.lines(n_emptied=degree // 2):
+            survey.check_room(2 * _N_HARMONICS + 2)
             # Counts and symbols bend a wave, so its overtones come with it.
             angles = 2 * np.pi * frequency * steps[:, None] * np.arange(1, _N_HARMONICS + 1)
             waves = np.hstack([np.cos(angles), np.sin(angles)])
@@ -81,10 +89,10 @@ def _gain(values: np.ndarray, age: np.ndarray, curves: np.ndarray) -> float:
     rows = np.flatnonzero(age[1:] > 0) + 1
     if len(rows) < _FEWEST_ROWS // 2:
         return 0.0
-    basis = np.linalg.qr(np.column_stack([np.ones(len(rows)), curves[rows]]))[0].astype(np.float32)
-    now, before = (
-        (values[1:], values[:-1]) if len(rows) == len(age) - 1 else (values[rows], values[rows - 1])
-    )
+    basis = np.column_stack([np.ones(len(rows)), at_lag(curves, rows, 0)])
+    whitener = inverse_lower(np.linalg.cholesky(basis.T @ basis + 1e-6 * np.eye(basis.shape[1])))
+    basis = basis.astype(np.float32) @ whitener.T.astype(np.float32)
+    now, before = at_lag(values, rows, 0), at_lag(values, rows, 1)
     sums = np.array([products(now, now), products(now, before), products(before, before)])
     of_now, of_before = basis.T @ now, basis.T @ before
     explained = np.cumsum([of_now**2, of_now * of_before, of_before**2], axis=1)[:, [0, -1]]
@@ -104,13 +112,15 @@ class _Spectrum:
         grid = np.zeros((values.shape[1], self._size), np.float32)
         grid[:, steps if steps[-1] >= len(steps) else slice(len(steps))] = values.T
         waves = fft.rfft(grid)[:, 1:]
+        del grid
         self._power = waves.real**2 + waves.imag**2
 
         # Flattening the slope of persistence first lets a whole band share one usual power.
-        angles = np.arange(1, waves.shape[1] + 1, dtype=np.float32) * (2 * np.pi / self._size)
+        del waves
+        angles = np.arange(1, self._power.shape[1] + 1, dtype=np.float32) * (2 * np.pi / self._size)
         kept = persistence[:, None]
         self._flat = self._power * (1 + kept**2 - 2 * kept * np.cos(angles))
-        self._band = min(_BAND, waves.shape[1])
+        self._band = min(_BAND, len(angles))
         firsts = np.minimum(np.arange(0, len(angles), self._band), len(angles) - self._band)
         bands = np.sort(self._flat[:, firsts[:, None] + np.arange(self._band)], axis=2)
         self._usual = bands[:, :, self._band // 2] / np.float32(np.log(2)) + np.float32(1e-6)
@@ -118,11 +128,13 @@ class _Spectrum:
     def trend_degree(self, surprises: np.ndarray, time: np.ndarray) -> int:
         """The degree of a polynomial that follows every slow change, or 0 if there is none."""
         most = 2 * self._n_slow
-        polynomials = legvander(2 * time - 1, most)
-        inverse = inverse_lower(
-            np.linalg.cholesky(polynomials.T @ polynomials + 1e-6 * np.eye(most + 1))
-        )
-        powers = (inverse[1:] @ (polynomials.T.astype(np.float32) @ surprises)) ** 2
+        gram, sums = 1e-6 * np.eye(most + 1), np.zeros((most + 1, surprises.shape[1]))
+        for first in range(0, len(time), _ROWS_AT_ONCE):
+            rows = slice(first, first + _ROWS_AT_ONCE)
+            polynomials = legvander(2 * time[rows] - 1, most)
+            gram += polynomials.T @ polynomials
+            sums += polynomials.T.astype(np.float32) @ surprises[rows]
+        powers = (inverse_lower(np.linalg.cholesky(gram))[1:] @ sums) ** 2
         # The median over the slowest frequencies stands for what memory alone would give.
         slowest = self._flat[:, : min(max(4 * self._n_slow, 32), self._power.shape[1])]
         usual = np.median(slowest, axis=1) / np.log(2) / len(surprises) + 1e-6
@@ -166,9 +178,12 @@ class _Spectrum:
         values = self._values[:, columns]
         for width in np.array([1, 1 / 4, 1 / 16]) / self._size:
             tried = frequency + width * np.linspace(-1, 1, 9)
-            angles = 2 * np.pi * tried[:, None] * self._steps
-            power = (np.cos(angles) @ values) ** 2 + (np.sin(angles) @ values) ** 2
-            frequency = float(tried[power.sum(axis=1).argmax()])
+            sums = np.zeros((2, len(tried), values.shape[1]))
+            for first in range(0, len(values), _ROWS_AT_ONCE):
+                rows = slice(first, first + _ROWS_AT_ONCE)
+                angles = 2 * np.pi * tried[:, None] * self._steps[rows]
+                sums += [np.cos(angles) @ values[rows], np.sin(angles) @ values[rows]]
+            frequency = float(tried[(sums**2).sum(axis=(0, 2)).argmax()])
         return min(frequency, 0.5)
 
 

@@ -24,11 +24,11 @@ def volatility(survey: Survey) -> np.ndarray | None:
     n_blocks = len(survey.rows) // _BLOCK
     if n_blocks < _FEWEST_BLOCKS or len(set(survey.variables.tolist())) < 2:
         return None
-    surprises = unit_columns(survey.surprises())
+    varied = survey.spreads(survey.left).any(axis=0)
     # A row after a gap has no forecast error. Counted, it would shift every column's sizes alike.
     known = survey.with_predecessor()
-    sizes = survey.spreads(surprises * known, known)
-    sizes *= survey.spreads(survey.left).any(axis=0)
+    sizes = survey.spreads(survey.surprises() * known, known)
+    sizes *= varied
     blocks = unit_columns(sizes[: n_blocks * _BLOCK].reshape(n_blocks, _BLOCK, -1).sum(axis=1))
     totals, n_live = blocks.sum(axis=1), int(blocks.any(axis=0).sum())
     # Ordinary links tie the sizes of neighbouring blocks together, so one is skipped.
@@ -40,7 +40,9 @@ def volatility(survey: Survey) -> np.ndarray | None:
     needed = float(np.interp(n_blocks, _BLOCK_COUNTS, _SCORES_NEEDED))
     if across <= max(needed * by_chance, _LEAST_SHARE * (totals @ totals)):
         return None
-    pooled = np.abs(surprises[:, sizes.any(axis=0)]).mean(axis=1, keepdims=True)
+    pooled = np.abs(unit_columns(survey.surprises())[:, sizes.any(axis=0)]).mean(
+        axis=1, keepdims=True
+    )
     pooled[survey.age == 0] = pooled.mean()
     recent = np.log(np.hstack([running_mean(pooled, span) for span in _SPANS]) + 0.05)
     best = int((standardised(recent).T @ np.log(pooled + 0.05)).argmax())

@@ -31,7 +31,8 @@ def find_nuisance(survey: Survey, table: TimeSeries, n_variables: int) -> Nuisan
                 room -= found.shape[1]
         drifting[survey.variables[survey.drifting()]] = True
     columns = np.zeros((len(table), sum(part.shape[1] for part in parts)))
-    columns[survey.rows] = np.hstack(parts)
+    for part, end in zip(parts, np.cumsum([part.shape[1] for part in parts]), strict=True):
+        columns[survey.rows, end - part.shape[1] : end] = part
     return Nuisance(tuple(dict.fromkeys(names)), columns, drifting, wary=True)
 
 

@@ -4,12 +4,16 @@ from functools import cached_property
 
 import numpy as np
 
-from tegraph.contracts import Embedding, products, standardised, unit_columns
+from tegraph.contracts import Embedding, check_memory, products, standardised, unit_columns
+from tegraph.limits import check_working_memory
 from tegraph.series.timeline import ages
 
 #: How often each search for a nuisance may raise a false alarm on a whole table.
 FALSE_ALARMS = 0.002
 _FURTHEST_OUT = 4
+_COPIES_OF_TABLE = 2  # four in single precision
+# At their peak: as found, in the survey, as its basis, and in the result.
+_COPIES_OF_NUISANCE = 4
 _FEW_SWINGS, _LEAST_PERSISTENCE = 80, 0.7
 
 
@@ -30,6 +34,7 @@ class Survey:
     def __init__(self, embedding: Embedding) -> None:
         series, (values, columns) = embedding.series, embedding.numeric
         self.rows = embedding.rows
+        check_working_memory(len(self.rows), values.shape[1], _COPIES_OF_TABLE)
         values = values if len(self.rows) == len(values) else values[self.rows]
         variables = np.empty(values.shape[1], dtype=np.intp)
         for variable, members in enumerate(columns):
@@ -45,15 +50,24 @@ class Survey:
         self.variables = variables[varying]
         self.left = self.centred(np.clip(left, -_FURTHEST_OUT, _FURTHEST_OUT, out=left))
 
-        self.step = series.step[self.rows]
-        self.trial = np.cumsum(np.r_[0, np.diff(series.trial[self.rows]) != 0])
-        self.age = ages((np.diff(self.rows) == 1) & (series.age[self.rows[1:]] > 0))
-        self._removed = np.ones((len(self.rows), 1))
+        self.step, self.trial, self.age = series.step, series.trial, series.age
+        if len(self.rows) < len(series) or series.trial.any():
+            self.step = series.step[self.rows]
+            self.trial = np.cumsum(np.r_[0, np.diff(series.trial[self.rows]) != 0])
+            self.age = ages((np.diff(self.rows) == 1) & (series.age[self.rows[1:]] > 0))
+        self._removed = np.broadcast_to(1.0, (len(self.rows), 1))
 
     @cached_property
     def starts(self) -> np.ndarray:
         """Where each trial starts."""
         return np.flatnonzero(np.r_[True, np.diff(self.trial) > 0])
+
+    def check_room(self, n_more: int) -> None:
+        """Refuse, before they are made, nuisance columns that the analysis could not hold."""
+        count = self._removed.shape[1] - 1 + n_more
+        n_bytes = 8 * _COPIES_OF_NUISANCE * count * len(self.rows)
+        what = f"adjusting {len(self.rows):,} rows for {count} nuisance terms"
+        check_memory(n_bytes, what, "use a part of the data, or a coarser time step")
 
     def remove(self, columns: np.ndarray) -> None:
         self._removed = np.hstack([self._removed, columns])

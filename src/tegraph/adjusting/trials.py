@@ -37,6 +37,7 @@ def evoked_response(survey: Survey) -> np.ndarray | None:
     fastest = max(found[-1], np.flatnonzero(faint).max(initial=0)) + 1
     most = min(length - 1, _MOST_COLUMNS, len(survey.rows) // _ROWS_PER_COLUMN)
     waves = np.arange(1, min(2 * fastest + 2, most) + 1)
+    survey.check_room(len(waves))
     return np.cos(np.pi / length * (survey.step[:, None] + 0.5) * waves)
 
 
@@ -55,4 +56,5 @@ def trial_levels(survey: Survey) -> np.ndarray | None:
     ratios = counts @ means**2 / (n_trials - 1) / by_chance
     if ratios.max() < 1.5 * fdtri(n_trials - 1, len(within), 1 - FALSE_ALARMS / len(ratios)):
         return None
+    survey.check_room(n_trials - 1)
     return np.eye(n_trials)[survey.trial, 1:]

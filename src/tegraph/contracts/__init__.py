@@ -23,7 +23,7 @@ from tegraph.contracts.search import Search
 from tegraph.contracts.significance import Level, sequential_pvalue, sidak
 from tegraph.contracts.surrogates import Surrogates
 from tegraph.errors import InputError, PluginError, check_choice, check_whole, listing, warn
-from tegraph.limits import check_memory
+from tegraph.limits import check_memory, check_working_memory
 from tegraph.resources import free_memory, usable_cores
 from tegraph.series.kinds import Kind, column_kinds, transposed
 from tegraph.series.timeseries import TimeSeries
@@ -58,6 +58,7 @@ __all__ = [
     "check_choice",
     "check_memory",
     "check_whole",
+    "check_working_memory",
     "column_kinds",
     "fading_sums",
     "free_memory",

@@ -5,15 +5,16 @@ import math
 import numpy as np
 
 
-def standardised(values: np.ndarray) -> np.ndarray:
+def standardised(values: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
     """Columns with mean 0 and variance 1, or all 0 if constant. NaN becomes 0."""
     values = np.asarray(values, dtype=float)
     missing = np.isnan(values)
     present = missing.argmin(axis=0) if missing[0].any() else 0
     # Taking off a value of its own makes a constant exactly 0, and costs a large offset no digits.
-    centred = values - values[present, np.arange(values.shape[1])]
+    centred = np.subtract(values, values[present, np.arange(values.shape[1])], out=out)
     if missing.any():
-        centred -= np.nanmean(centred, axis=0)
+        centred[missing] = 0
+        centred -= centred.sum(axis=0) / np.maximum(len(values) - missing.sum(axis=0), 1)
         centred[missing] = 0
     else:
         centred -= centred.mean(axis=0)

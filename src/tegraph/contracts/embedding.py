@@ -54,7 +54,11 @@ class Embedding:
         self.series = series
         self.n_variables = len(series.names)
         self.lags = tuple(sorted({0, *lags}))
-        self.rows = np.flatnonzero((series.age >= self.lags[-1]) & (True if mask is None else mask))
+        if mask is None and series.age[-1] == len(series) - 1:
+            self.rows = series.age[self.lags[-1] :]  # in one unbroken run, that is the row's number
+        else:
+            usable = series.age >= self.lags[-1]
+            self.rows = np.flatnonzero(usable if mask is None else usable & mask)
         self.nuisance = nuisance or Nuisance.none(len(series), self.n_variables)
         self.surrogates = surrogates or Surrogates()
         self.seed = seed

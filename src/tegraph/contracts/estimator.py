@@ -174,16 +174,18 @@ class Prepared:
     def standard_error(self, source: Terms, target: Terms, given: Terms) -> tuple[float, int]:
         """An estimate's standard error, from blocks of time, and its degrees of freedom."""
         rows = self.embedding.complete_rows(source, target, given)
-        blocks = np.array_split(np.arange(len(rows)), min(_INTERVAL_BLOCKS, len(rows)))
+        n_blocks = min(_INTERVAL_BLOCKS, len(rows))
         try:
-            local = self.local(source, target, given)
-            shares = [local[block].mean() for block in blocks]
+            shares = [
+                own.mean() for own in np.array_split(self.local(source, target, given), n_blocks)
+            ]
         except NotImplementedError:
+            blocks = np.array_split(np.arange(len(rows)), n_blocks)
             # The jackknife's pseudo-values vary as the blocks' means of local values would.
             kept = (np.delete(rows, block) for block in blocks)
             rests = (self.embedding.arrays(source, target, given, rest) for rest in kept)
-            shares = [(len(blocks) - 1) * self.cmi(*rest) for rest in rests]
-        return float(np.std(shares, ddof=1)) / math.sqrt(len(blocks)), len(blocks) - 1
+            shares = [(n_blocks - 1) * self.cmi(*rest) for rest in rests]
+        return float(np.std(shares, ddof=1)) / math.sqrt(n_blocks), n_blocks - 1
 
     def cmi(self, source: np.ndarray, target: np.ndarray, given: np.ndarray) -> float:
         """`Estimator.cmi`, checked."""

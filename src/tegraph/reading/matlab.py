@@ -50,10 +50,10 @@ def _load_with_scipy(path: Path, version: int) -> dict[str, Any]:
         check_shape(shape)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", 'Duplicate variable name "None"')  # SciPy's for objects
-        return _fields(scipy.io.loadmat(path), _from_scipy, _is_struct)
+        return _converted(scipy.io.loadmat(path), _from_scipy, _is_struct)
 
 
-def _fields(struct: Any, convert: Callable, is_struct: Callable[[Any], bool]) -> dict[str, Any]:
+def _converted(struct: Any, convert: Callable, is_struct: Callable[[Any], bool]) -> dict[str, Any]:
     """MATLAB's own names start with a letter."""
     return {
         name: convert(value)
@@ -77,7 +77,7 @@ def _from_scipy(value: Any) -> Any:
     if fields := value.dtype.names:
         if value.size != 1:
             return _StructArray({field: _from_scipy(value[field]) for field in fields})
-        return _fields({field: value[field].item() for field in fields}, _from_scipy, _is_struct)
+        return _converted({field: value[field].item() for field in fields}, _from_scipy, _is_struct)
     if value.dtype.kind == "O":
         return [_from_scipy(cell) for cell in value.ravel(order="F")]
     return np.char.strip(value) if value.dtype.kind == "U" else value
@@ -95,7 +95,7 @@ def _load_hdf5(path: Path) -> dict[str, Any]:
             parts = {key: node[key] for key in own}
             if not is_struct:
                 return None
-            found = _fields(parts, convert, lambda part: isinstance(part, h5py.Group))
+            found = _converted(parts, convert, lambda part: isinstance(part, h5py.Group))
             # The fields of a struct array are bare references, with no class of their own.
             several = kind and not any("MATLAB_class" in part.attrs for part in parts.values())
             return _StructArray(found) if several else found

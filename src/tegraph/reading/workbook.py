@@ -3,6 +3,7 @@
 import datetime
 import re
 import zipfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,7 @@ def read_workbook(path: Path, options: Options) -> Sheet:
     with path.open("rb") as file, calamine.CalamineWorkbook.from_filelike(file) as book:
         name = _choose(book, options.sheet, notes)
         grid = _cells(book, name)
+        _fill_merged(grid, book, name)
     rows = _as_text(grid[: (options.header or 0) + ROWS_SAMPLED])
     if not any(map(any, rows)):
         raise InputError(f"the sheet {name!r} of {path} is empty; name another with sheet=")
@@ -84,20 +86,24 @@ def _choose(book: Any, wanted: str | int | None, notes: list[str]) -> str:
 
 
 def _cells(book: Any, name: str, n_rows: int | None = None) -> list[list]:
-    try:
-        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
-        merged = sheet.merged_cell_ranges
-    except calamine.MergedCellsNotSupported:
-        sheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), []
+    sheet = book.get_sheet_by_name(name, load_merged_cells=False)
     if sheet.end is None:
         return []
     check_size(sheet.end[0] + 1, sheet.end[1] + 1, _REMEDY)
-    grid = sheet.to_python(skip_empty_area=False, nrows=n_rows)
-    for (top, column), (bottom, _) in merged:
-        # Only the first cell of a merged range holds the value that all its rows show.
-        for row in grid[top + 1 : bottom + 1] if column <= sheet.end[1] else ():
-            row[column] = grid[top][column]
-    return grid
+    return sheet.to_python(skip_empty_area=False, nrows=n_rows)
+
+
+def _fill_merged(grid: list[list], book: Any, name: str) -> None:
+    """Only the first cell of a merged range holds the value that all its rows show."""
+    # Finding the ranges takes a second reading, so it needs a column that is largely blank.
+    head = grid[:ROWS_SAMPLED]
+    if not any(len(head) / 3 < column.count("") < len(head) for column in zip(*head, strict=True)):
+        return
+    with suppress(calamine.MergedCellsNotSupported):
+        merged = book.get_sheet_by_name(name, load_merged_cells=True).merged_cell_ranges
+        for (top, column), (bottom, _) in merged:
+            for row in grid[top + 1 : bottom + 1] if column < len(grid[0]) else ():
+                row[column] = grid[top][column]
 
 
 def _as_text(grid: list[list]) -> list[Row]:

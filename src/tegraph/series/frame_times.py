@@ -104,8 +104,10 @@ def _recognise(table: Table, date_format: str | None, keep: Collection) -> None:
 
     frame = _without_periods(frame)
     labels = [n for n in names.called(names.TRIAL, frame) if time_columns.repeats(frame[n])]
-    within = time_columns.combination_codes(frame, labels)
-    within = pd.factorize(table.trial * (within.max() + 1) + within)[0]
+    within = table.trial
+    if labels:
+        codes = time_columns.combination_codes(frame, labels)
+        within = pd.factorize(within * (codes.max() + 1) + codes)[0]
     free = [name for name in frame if name not in labels]
     if not (columns := time_columns.find_time(frame, free, lambda: within, strict=True)):
         return

@@ -27,6 +27,11 @@ class Timeline:
 
 def untimed(values: np.ndarray, trial: np.ndarray) -> Timeline:
     """Take the rows of each trial as consecutive steps."""
+    if not trial.any():
+        steps = np.arange(len(trial))
+        return Timeline(
+            values, trial, pd.RangeIndex(len(trial), name="time"), steps, steps, [], False
+        )
     if moved := bool((np.diff(trial) < 0).any()):
         order = np.argsort(trial, kind="stable")
         values, trial = values[order], trial[order]
