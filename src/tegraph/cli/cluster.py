@@ -1,5 +1,6 @@
 """Reaching the Dask cluster that ``--scheduler`` names."""
 
+import logging
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -24,4 +25,8 @@ def connect(scheduler: str) -> Any:
     except (OSError, ValueError, RuntimeError) as error:
         reason = " ".join(str(error).split())
         raise InputError(f"no Dask scheduler answers at {scheduler} ({reason})") from None
-    return connections.enter_context(client)
+    # Closing a client that has lost its scheduler logs a traceback, which would bury the message.
+    connections.callback(logging.disable, logging.NOTSET)
+    connections.enter_context(client)
+    connections.callback(logging.disable, logging.ERROR)
+    return client

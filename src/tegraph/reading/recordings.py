@@ -31,7 +31,8 @@ def read_recording(path: Path, options: Options) -> Sheet:
             recording = mne.io.read_raw(path)
         channels = recording.ch_names
         if is_edf := path.suffix.lower() in (".edf", ".bdf"):
-            recording = mne.io.read_raw(path, exclude=_at_other_rates(path, options, notes))
+            others = _at_other_rates(path, options, notes)
+            recording = mne.io.read_raw(path, exclude=others, exclude_after_unique=True)
         table = from_mne(recording, options.asked_for(channels))
     if is_edf:
         _place_records(table, path, recording.info["sfreq"])

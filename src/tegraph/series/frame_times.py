@@ -16,6 +16,7 @@ _HINTS = re.compile(
     "|".join(p.pattern for p in (names.TIME, names.MAYBE_TIME, names.DATE, names.CALENDAR["year"])),
     re.IGNORECASE,
 )
+_NUMBERED = re.compile(rf"{dates.NUMBERED_TIME}|^-?[\d.]+$")
 
 
 def index_times(index: pd.Index) -> pd.Index | None:
@@ -23,7 +24,9 @@ def index_times(index: pd.Index) -> pd.Index | None:
     if index.dtype.kind in "Mm" or isinstance(index, pd.PeriodIndex):
         return index
     if index.dtype.kind not in "iuf":
-        named = names.TIME.fullmatch(str(index.name))
+        named = (
+            names.TIME.fullmatch(str(index.name)) and len(index) and _NUMBERED.match(str(index[0]))
+        )
         return index if named or dates.time_kind(pd.Series(index)) else None
     if index.name is not None:
         return index
