@@ -102,6 +102,9 @@ def test_subjects_that_share_their_years_are_trials():
     series = tg.TimeSeries(frame.reset_index(drop=True))
     np.testing.assert_array_equal(series.values, np.tile(VALUES, (2, 1)))
     assert series.age.tolist() == list(range(N)) * 2
+    for given in (tg.TimeSeries(frame, time="year"), tg.TimeSeries(frame.set_index("year"))):
+        np.testing.assert_array_equal(given.values, series.values)
+    assert len(tg.TimeSeries(frame, time="year", repeats="mean")) == N
     nested = tg.TimeSeries(frame.assign(session=1).set_index(["subject", "session", "year"]))
     np.testing.assert_array_equal(nested.values, series.values)
 

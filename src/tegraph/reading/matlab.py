@@ -21,8 +21,8 @@ from tegraph.reading.sheet import Options, Sheet
 
 # As structs, these are FieldTrip's records of provenance, which are large and deep.
 _PROVENANCE = re.compile("cfg(_.*)?|hdr")
-# Beside `label`, these describe sensors and trials. Elsewhere they are anyone's names.
-_BESIDE_LABELS = {"elec", "grad", "opto", "sampleinfo", "trialinfo"}
+# Beside `label`, these describe FieldTrip's sensors and trials. Elsewhere they are anyone's names.
+_SENSORS, _TRIAL_FACTS = {"elec", "grad", "opto"}, {"sampleinfo", "trialinfo"}
 _LEVEL_5 = 1
 _NUMERIC = ("double", "single", "logical", "int", "uint")
 
@@ -120,7 +120,7 @@ def _flattened(
     arrays: dict[str, np.ndarray | Recording] = {}
     for field, value in struct.items():
         name = prefix + field
-        if field in _BESIDE_LABELS and "label" in struct:
+        if "label" in struct and field in (_SENSORS if isinstance(value, dict) else _TRIAL_FACTS):
             continue
         if isinstance(value, dict):
             recording = as_recording(value, path)

@@ -106,11 +106,7 @@ def _recognise(table: Table, date_format: str | None, keep: Collection) -> None:
         return
 
     frame = _without_periods(frame)
-    labels = [n for n in names.called(names.TRIAL, frame) if time_columns.repeats(frame[n])]
-    within = table.trial
-    if labels:
-        codes = time_columns.combination_codes(frame, labels)
-        within = pd.factorize(within * (codes.max() + 1) + codes)[0]
+    labels, within = _subjects(table)
     free = [name for name in frame if name not in labels]
     if not (columns := time_columns.find_time(frame, free, lambda: within, strict=True)):
         return
@@ -120,12 +116,33 @@ def _recognise(table: Table, date_format: str | None, keep: Collection) -> None:
         return
     if not typed or len(columns) > 1:
         table.notes.append(taken_as("time", columns))
-    # Subjects are trials only where the times call for that.
-    if labels and pd.DataFrame({"trial": table.trial, "time": times}).duplicated().any():
-        table.trial, columns = within, [*columns, *labels]
-        table.notes.append(taken_as("trial", labels))
     table.time = times
     _remove(table, columns, keep)
+
+
+def take_subjects(table: Table, keep: Collection) -> None:
+    """A column such as `subject` gives the trials where it tells apart rows of the same time."""
+    if table.oriented or table.time is None:
+        return
+    labels, within = _subjects(table)
+
+    def n_repeats(trial: np.ndarray) -> int:
+        return int(pd.DataFrame({"trial": trial, "time": table.time}).duplicated().sum())
+
+    if labels and n_repeats(within) < n_repeats(table.trial):
+        table.trial = within
+        table.notes.append(taken_as("trial", labels))
+        _remove(table, labels, keep)
+
+
+def _subjects(table: Table) -> tuple[list, np.ndarray]:
+    """The columns that are named like trials, and each row's trial if they counted."""
+    frame = table.frame
+    labels = [n for n in names.called(names.TRIAL, frame) if time_columns.repeats(frame[n])]
+    if not labels:
+        return labels, table.trial
+    codes = time_columns.combination_codes(frame, labels)
+    return labels, pd.factorize(table.trial * (codes.max() + 1) + codes)[0]
 
 
 def taken_as(role: str, columns: list) -> str:

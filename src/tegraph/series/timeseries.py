@@ -13,7 +13,7 @@ from tegraph.errors import InputError, check_choice, listing, suggestion, warn
 from tegraph.limits import check_size
 from tegraph.series import timeline
 from tegraph.series.encoding import encode
-from tegraph.series.frame_times import take_time
+from tegraph.series.frame_times import take_subjects, take_time
 from tegraph.series.kinds import Kind, column_kinds
 from tegraph.series.names import as_list
 from tegraph.series.overlaps import count_once
@@ -99,6 +99,8 @@ class TimeSeries:
         count_once(table)
         if groups is not None:
             table.groups = _per_column("groups", groups, table)
+        if repeats == "auto":
+            take_subjects(table, keep)
         _check_shape(table, named=names is not None)
 
         cells, self.labels = encode(table.frame)
