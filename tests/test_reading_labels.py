@@ -215,3 +215,8 @@ def test_excel_times_run_past_24_hours(style, first):
     series = tg.read("growth.xlsx")
     assert series.names == ["OD"]
     assert np.diff(series.time).tolist() == [np.timedelta64(datetime.timedelta(hours=6))] * 9
+
+
+def test_an_id_in_the_preamble_is_no_header(saved):
+    series = tg.read(saved("ID,0451\nday,flow\n1,2.5\n2,3.5\n3,1.5\n"))
+    assert (series.names, series.time.name) == (["flow"], "day")

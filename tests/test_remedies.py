@@ -108,3 +108,16 @@ def test_years_and_months_in_an_index_are_no_trials():
 def test_a_year_that_is_not_over_needs_no_mending(top, saved):
     series = tg.read(saved(f"{top}\n{YEARS}2012 0.5 0.25\n"))
     assert series.values[144:147, 0].tolist() == pytest.approx([0.5, 0.25, np.nan], nan_ok=True)
+
+
+def test_looking_for_a_remedy_changes_no_value(saved):
+    days = np.sort(np.r_[0:32, 0:32:2])
+    events = ["fed", *[None] * 29, "moved", *[None] * 17]
+    series = tg.read(saved(table(day=days, event=events)))
+    assert series.to_frame().event.count() == 2
+
+
+def test_a_short_wide_frame_of_taxa_is_not_told_to_transpose():
+    counts = pd.DataFrame(np.random.default_rng(0).poisson(9, (12, 300))).add_prefix("ASV")
+    for frame in (counts, counts.T):
+        assert tg.TimeSeries(frame).values.shape == (12, 300)

@@ -183,8 +183,7 @@ class _Top:
 
     def find_header(self, notes: list[str]) -> int | None:
         for at, row in enumerate(self.rows):
-            declared = row and naming.heads_labels(row[0])
-            if declared and self._fits(row) and all(row[:2]) and at <= self.first_data:
+            if at <= self.first_data and row and self._heads_labels(at) and self._fits(row):
                 return at
         if not self.has_data:
             return next((int(at) for at in self.body if self._fits(self.rows[at])), None)
@@ -211,6 +210,17 @@ class _Top:
                 )
                 return above[-1]
         return None
+
+    def _heads_labels(self, at: int) -> bool:
+        """Whether a row opens with one of the names that QIIME gives a first column."""
+        first = self.rows[at][0]
+        if not all(self.rows[at][:2]):
+            return False
+        if first.lower() != "id":
+            return bool(naming.TAXON.fullmatch(first) or naming.SAMPLE.fullmatch(first))
+        # A logger's preamble has an ID too, and the names below it.
+        between = slice(at + 1, self.first_data)
+        return not (self.words[between] * ~self.comment[between]).any()
 
     def _needed(self) -> float:
         """Half the names after the first, which may be blank above an index."""

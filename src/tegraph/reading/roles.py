@@ -160,6 +160,8 @@ def _check_repeats(sheet: Sheet, roles: Roles) -> None:
     keys = _keys(roles)
     if not _crowded(sheet, keys):
         return
+    # Labels are filled in only to try them, so on a copy.
+    sheet = replace(sheet, frame=sheet.frame.copy(deep=False))
     frame, labels = sheet.frame, []
     for name in [*of_kind(frame, "O"), *of_kind(frame, "iu")[:3], *of_kind(frame, "f")[:3]]:
         if name in (*keys, *roles.time):

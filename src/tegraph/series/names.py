@@ -70,11 +70,6 @@ def called(pattern: re.Pattern, names: Iterable) -> list:
     return [name for name in as_list(names) if pattern.fullmatch(str(name))]
 
 
-def heads_labels(name: str) -> bool:
-    """Whether this is one of the names that QIIME gives a first column."""
-    return name.lower() == "id" or bool(TAXON.fullmatch(name) or SAMPLE.fullmatch(name))
-
-
 def are_taxa(labels: Iterable) -> bool:
     """Whether most of the first labels are those of taxa or genes."""
     head = list(islice(labels, _LABELS_SAMPLED))

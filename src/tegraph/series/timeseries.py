@@ -15,7 +15,7 @@ from tegraph.series import timeline
 from tegraph.series.encoding import encode
 from tegraph.series.frame_times import take_subjects, take_time
 from tegraph.series.kinds import Kind, column_kinds
-from tegraph.series.names import as_list
+from tegraph.series.names import are_taxa, as_list
 from tegraph.series.overlaps import count_once
 from tegraph.series.spikes import spike_table
 from tegraph.series.table import Table
@@ -288,7 +288,8 @@ def _check_shape(table: Table, *, named: bool) -> None:
         raise InputError(f"the data have {n_rows} rows and {n_columns} variables; both are needed")
     check_size(n_rows, n_columns)
     unlabelled = not (named or table.oriented) and table.time is None and table.groups is None
-    if unlabelled and n_rows <= _TOO_SHORT_TO_BE_WIDE and n_columns >= 10 * n_rows:
+    wide = n_rows <= _TOO_SHORT_TO_BE_WIDE and n_columns >= 10 * n_rows
+    if unlabelled and wide and not are_taxa(table.frame.columns):
         raise InputError(
             f"the data have {n_rows} time steps and {n_columns} variables; the order of axes is "
             "(time, column), so transpose them"
