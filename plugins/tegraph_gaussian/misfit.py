@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import product
+from itertools import groupby, product
 
 import numpy as np
 from scipy.special import ndtri
@@ -33,8 +33,8 @@ class Residuals:
         self._numbers = moments.values[:, : moments.fixed[-1]]
         # The shapes take twice the table, so those of a large one are made again as needed.
         n_rows, n_columns = self._numbers.shape
-        kept = self._numbers.size <= _CELLS_KEPT
-        step = n_columns if kept else max(_CELLS_AT_ONCE // 2 // n_rows, 1)
+        step = max(_CELLS_AT_ONCE // 2 // n_rows, 1)
+        step = n_columns if self._numbers.size <= _CELLS_KEPT else step
         self._parts = [slice(at, min(at + step, n_columns)) for at in range(0, n_columns, step)]
 
     def misfits(self, queries: Sequence[Query], level: float) -> list[Misfit | None]:
@@ -132,16 +132,12 @@ class Residuals:
 
     def _straight(self, positions: np.ndarray, n_rows: int) -> np.ndarray:
         """The first shape at these positions of the Gram matrix, in the first rows."""
-        rows, (places, columns) = (
-            self.embedding.rows[:n_rows],
-            np.divmod(positions, self.moments.width),
-        )
-        runs = np.flatnonzero(np.diff(places, prepend=-1))
-        shapes = (self._first_shape(own, rows[-1] + 1) for own in np.split(columns, runs[1:]))
-        lags = (self.embedding.lags[place] for place in places[runs])
-        return np.hstack(
-            [at_lag(shape, rows, lag) for shape, lag in zip(shapes, lags, strict=True)]
-        )
+        rows, lags = self.embedding.rows[:n_rows], self.embedding.lags
+        parts = []
+        for place, own in groupby(positions.tolist(), lambda at: at // self.moments.width):
+            columns = np.array(list(own)) % self.moments.width
+            parts.append(at_lag(self._first_shape(columns, rows[-1] + 1), rows, lags[place]))
+        return np.hstack(parts)
 
     def _first_shape(self, columns: np.ndarray, n_rows: int | None = None) -> np.ndarray:
         if len(self._parts) == 1:
@@ -149,8 +145,8 @@ class Residuals:
         return np.hstack([_shapes(self._numbers[:n_rows, at, None], 1)[0] for at in columns])
 
     def _blocks(self) -> Iterator[tuple[slice, list[np.ndarray]]]:
+        whole = len(self._parts) == 1
         for columns in self._parts:
-            whole = len(self._parts) == 1
             yield columns, self._whole if whole else _shapes(self._numbers[:, columns], _DEGREE)
 
     @cached_property

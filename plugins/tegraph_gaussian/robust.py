@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import fft
 
-from tegraph.contracts import Terms, standardised
+from tegraph.contracts import Terms, products, standardised
 from tegraph_gaussian import wilks
 from tegraph_gaussian.conditioning import FLOOR
 from tegraph_gaussian.model import Model
@@ -56,7 +56,7 @@ class Inflation:
         shares = (cross[0] if n_pairs == 1 else np.linalg.svd(cross, compute_uv=False)) ** 2
 
         def power(rows: np.ndarray) -> np.ndarray:
-            return np.einsum("ij,ij->j", rows, rows)
+            return products(rows, rows)
 
         def spectrum(rows: np.ndarray) -> np.ndarray:
             # A sum over so many frequencies needs few digits of each.

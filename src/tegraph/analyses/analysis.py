@@ -196,6 +196,7 @@ class Analysis:
         scheme: list[Any] = [surrogates.blocks, surrogates.make]
         slow = embedding.nuisance.names or embedding.nuisance.drifting.any()
         if slow and not surrogates.within_stretches(embedding.rows, len(self.series)):
+            # Release 0.1.0 gave p = 1 here, so its checkpoints must not match.
             scheme.append("no local shuffles")
         return vars(self.options) | {
             "lags": self.lags,

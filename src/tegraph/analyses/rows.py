@@ -7,7 +7,7 @@ import pandas as pd
 
 from tegraph.contracts import Embedding, Surrogates, Terms, TimeSeries
 from tegraph.errors import InputError, TooFewSamples, listing
-from tegraph.series.frame_times import index_times, parsed_times
+from tegraph.series.frame_times import index_times, only_counts_rows, parsed_times
 from tegraph.series.timeseries import as_series
 
 # A random shift may be 0 by chance, but not this often in a row.
@@ -21,7 +21,7 @@ def series_for(data: Any, mask: Any, surrogates: Any, *named: Any) -> TimeSeries
     """
     series = as_series(data, *named)
     for option, values in (("mask", mask), ("surrogates", surrogates)):
-        by_time = isinstance(values, pd.Series) and _is_by_time(values)
+        by_time = isinstance(values, pd.Series) and not only_counts_rows(values.index)
         by_position = not (values is None or callable(values) or by_time)
         if by_position and series is not data and series.moved:
             raise InputError(
@@ -82,10 +82,6 @@ def check_source_can_move(embedding: Embedding, source: Terms, rows: np.ndarray)
         )
 
 
-def _is_by_time(values: pd.Series) -> bool:
-    return not isinstance(values.index, pd.RangeIndex) or index_times(values.index) is not None
-
-
 def _for_each_row(series: TimeSeries, option: str, values: Any) -> np.ndarray:
     """From a value for each row, for each (trial, step), for each step, or a Series by time."""
     # The rows may have been sorted or merged since the user saw them.
@@ -94,9 +90,9 @@ def _for_each_row(series: TimeSeries, option: str, values: Any) -> np.ndarray:
             values = values.set_axis(parsed_times(values.index, np.zeros(len(values), int)))
         for index in (series.row_index(), series.time):
             if index.nlevels == values.index.nlevels and index.isin(values.index).all():
-                by_position = not _is_by_time(values) and len(values) == len(series)
+                by_position = only_counts_rows(values.index) and len(values) == len(series)
                 return np.asarray(values if by_position else values.reindex(index))
-    if series.moved and isinstance(values, pd.Series) and _is_by_time(values):
+    if series.moved and isinstance(values, pd.Series) and not only_counts_rows(values.index):
         raise InputError(
             f"the rows had to be sorted or merged, and the index of {option} does not give each "
             "of their times once; index it by time, or by (trial, time)"

@@ -12,7 +12,7 @@ from tegraph.analyses.choice import most_suited
 from tegraph.analyses.lags import stated_lags
 from tegraph.contracts import Estimator, TimeSeries
 from tegraph.errors import check_choice, check_whole
-from tegraph.series.frame_times import index_times, may_hold_times
+from tegraph.series.frame_times import may_hold_times, only_counts_rows
 
 _FEWEST_ROWS = 5000
 _ROWS_GLANCED_AT = 64
@@ -82,8 +82,7 @@ def _columns(data: Any, names: list[Any]) -> list[np.ndarray] | None:
             table = {name: data.values[:, data.index(name)] for name in names}
     elif isinstance(data, pd.DataFrame):
         numeric = all(isinstance(kind, np.dtype) and kind.kind in "biuf" for kind in data.dtypes)
-        counted = isinstance(data.index, pd.RangeIndex) and index_times(data.index) is None
-        if numeric and counted and data.columns.is_unique:
+        if numeric and only_counts_rows(data.index) and data.columns.is_unique:
             table = {name: data[name].to_numpy() for name in names if name in data}
     elif type(data) is np.ndarray and data.ndim == 2 and data.shape[1] < len(data):
         table = {name: data[:, name] for name in names if name in range(data.shape[1])}

@@ -1,6 +1,7 @@
 """What a search could say nothing about, so that "no link" is not mistaken for a finding."""
 
 from collections.abc import Collection, Hashable, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ NO_TARGET, NO_SOURCE = f"{NO_ROLE} as a target", f"{NO_ROLE} as a source"
 
 # On fewer samples, even a perfect copy of a coin's tosses has a p-value above 0.001.
 _FEWEST_SAMPLES = 10
+_PAIRS_SHOWN = 3
 
 
 class Untested(NamedTuple):
@@ -29,7 +31,7 @@ def find_untested(
 ) -> Untested:
     names, size = embedding.series.names, embedding.n_variables
     found = dict.fromkeys(sorted(set(range(size)).difference(varying)), CONSTANT)
-    tested, pairs = list(results), list[tuple[int, int]]()
+    tested, lacked = list(results), dict[int, np.ndarray]()
     if embedding.gappy.any():
         tested, n_offered, n_lacking = [], np.zeros(size, int), np.zeros(size, int)
         n_missing = embedding.series.missing.sum(axis=1)
@@ -40,10 +42,10 @@ def find_untested(
             tested.append(result)
             n_offered[embedding.variable(result.task.family)] += 1
             n_lacking[lacking] += 1
-            pairs += [(source, result.task.target) for source in lacking.tolist()]
+            lacked[result.task.target] = lacking
         for source in np.flatnonzero((n_lacking == n_offered) & (n_offered > 0)).tolist():
             found[source] = NO_ROLE if source in found else NO_SOURCE
-        pairs = [pair for pair in pairs if n_lacking[pair[0]] < n_offered[pair[0]]]
+        lacked = {t: own[n_lacking[own] < n_offered[own]] for t, own in lacked.items()}
 
     reasons = {names[variable]: found[variable] for variable in sorted(found)}
     notes = [
@@ -51,8 +53,11 @@ def find_untested(
         for reason in (NO_ROLE, NO_TARGET, NO_SOURCE)
         if (own := [name for name in reasons if reasons[name] == reason])
     ]
-    if pairs:
-        shown = listing(((names[source], names[target]) for source, target in pairs), most=3)
+    # A wide, gappy table has too many such pairs to list them all.
+    if n_pairs := sum(map(len, lacked.values())):
+        pairs = ((names[source], names[t]) for t, own in lacked.items() for source in own)
+        more = f" and {n_pairs - _PAIRS_SHOWN} more" * (n_pairs > _PAIRS_SHOWN)
+        shown = listing(islice(pairs, _PAIRS_SHOWN)) + more
         notes.append(f"Not tested (too few samples of source and target together): {shown}.")
     return Untested(reasons, notes, tested)
 

@@ -12,9 +12,8 @@ from tegraph.errors import InputError, listing
 from tegraph.limits import check_size
 from tegraph.reading.columnar import typed_sheet
 from tegraph.reading.orientation import check_not_wide
-from tegraph.reading.sheet import Options, Sheet, numbered_rows
+from tegraph.reading.sheet import Options, Sheet, numbered_rows, recording_sheet
 from tegraph.series import names
-from tegraph.series.overlaps import count_once
 from tegraph.series.table import Table
 from tegraph.series.tables import plain_names
 
@@ -137,8 +136,7 @@ def _from_recording(recording: Recording, vectors: Vectors, options: Options) ->
     table = Table(frame, np.repeat(np.arange(len(trials)), lengths), starts=recording.starts)
     if recording.times is not None:
         table.time = pd.Series(recording.times, frame.index).pipe(pd.Index, name="time")
-    count_once(table)
-    sheet = Sheet(numbered_rows(table.frame), table.notes, times=table.time, trials=table.trial)
+    sheet = recording_sheet(table)
     sheet.auxiliary, sheet.names_given = list(recording.auxiliary), True
     return sheet
 

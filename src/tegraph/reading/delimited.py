@@ -36,9 +36,7 @@ _BYTES_SAMPLED = 2**18
 _LONG_LINES_SAMPLED = 4
 _QUOTED = re.compile(r'(?<![^\n,;\t|])"[^"]*(?:""[^"]*)*"(?![^\n,;\t|])')
 _COMMA_NUMBER = r"[-+]?\d+(,\d+)?([eE][-+]?\d+)?"
-_LABELS = re.compile(
-    f"{names.TRIAL.pattern}|{names.IDENTIFIER.pattern}|{names.NEURON.pattern}", re.I
-)
+_LABELS = re.compile(f"{names.ROW_LABEL.pattern}|{names.NEURON.pattern}", re.IGNORECASE)
 # Stands for a line break within quotes, so that a row is one line and lines can still be counted.
 _INNER_BREAK = "\v"
 
@@ -267,11 +265,12 @@ def _label_columns(layout: Layout, options: Options) -> list[int]:
 
 def _whole_if_distinct(labels: pd.Series, decimal: str) -> pd.Series:
     """Whole numbers, if no two labels then become one."""
-    numbers = cells.as_numbers(labels.str.strip(), decimal)
-    whole = numbers.count() == labels.count() and (numbers.dropna() % 1 == 0).all()
-    if not whole or numbers.nunique() < labels.nunique() or numbers.abs().max() >= 2**53:
+    codes, distinct = pd.factorize(labels)
+    numbers = cells.as_numbers(pd.Series(distinct).str.strip(), decimal)
+    if not ((numbers % 1 == 0) & (numbers.abs() < 2**53)).all() or not numbers.is_unique:
         return labels
-    return numbers if numbers.hasnans else numbers.astype(np.int64)
+    whole = numbers.to_numpy(np.int64)
+    return pd.Series(pd.api.extensions.take(whole, codes, allow_fill=True), labels.index)
 
 
 def _numbered_lines(text: str, first_line: int) -> pd.Series:

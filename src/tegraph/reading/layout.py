@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import zip_longest
 
 import numpy as np
@@ -187,7 +188,7 @@ class _Top:
                 return at
         if not self.has_data:
             return next((int(at) for at in self.body if self._fits(self.rows[at])), None)
-        if block := self._block_above():
+        if block := self._block_above:
             # Units and group titles repeat or leave cells empty; names do not.
             best = max(block, key=lambda at: self._merit(self.rows[at]))
             columns = set(zip(*(_spread(self.rows[at])[1:] for at in block), strict=False))
@@ -235,6 +236,7 @@ class _Top:
         timed = bool(naming.TIME.fullmatch(row[0]))
         return len(set(cells)) + (not row[0]), len(cells), timed
 
+    @cached_property
     def _block_above(self) -> list[int]:
         """The run of worded rows nearest above the data. An empty row ends it once it has names."""
         block: list[int] = []
@@ -268,7 +270,7 @@ class _Top:
         return not self.spaced and not usual and _counts_up(counted)
 
     def end_of_header(self, header: int) -> int:
-        block = self._block_above()
+        block = self._block_above
         end = 1 + (block[-1] if header in block else header)
         while end < len(self.rows) and self._is_units(end):
             end += 1
@@ -282,7 +284,7 @@ class _Top:
         """The names, and the rows that they are made from."""
         row = self.rows[header]
         names = list(self._uncommented(row) if self.comment[header] else row)
-        nearby = [at for at in self._block_above() if at < end and at != header]
+        nearby = [at for at in self._block_above if at < end and at != header]
         nearby.sort(key=lambda at: abs(at - header))
         # Titles over groups of columns leave blanks, where the row below them has none.
         grouped = not all(names[1:]) and any(

@@ -10,10 +10,9 @@ import numpy as np
 import pandas as pd
 
 from tegraph.errors import InputError, listing
-from tegraph.reading.sheet import Options, Sheet, numbered_rows
+from tegraph.reading.sheet import Options, Sheet, recording_sheet
 from tegraph.series import names
 from tegraph.series.labelled_arrays import from_xarray
-from tegraph.series.overlaps import count_once
 from tegraph.series.recordings import from_mne
 from tegraph.series.table import Table
 
@@ -31,7 +30,7 @@ def read_recording(path: Path, options: Options) -> Sheet:
             recording = mne.io.read_raw(path)
         channels = recording.ch_names
         if is_edf := path.suffix.lower() in (".edf", ".bdf"):
-            others = _at_other_rates(path, options, notes)
+            others = _at_other_rates(path, channels, options, notes)
             recording = mne.io.read_raw(path, exclude=others, exclude_after_unique=True)
         table = from_mne(recording, options.asked_for(channels))
     if is_edf:
@@ -53,13 +52,15 @@ def _library(name: str, path: Path) -> Any:
         raise InputError(f"{path} is read through {name}; run pip install {name}") from None
 
 
-def _at_other_rates(path: Path, options: Options, notes: list[str]) -> list[str]:
+def _at_other_rates(
+    path: Path, channels: list[str], options: Options, notes: list[str]
+) -> list[str]:
     """MNE would interpolate slower channels, which puts their future into their past."""
     import mne
 
     rates = {
         name: mne.io.read_raw(path, include=[name], exclude_after_unique=True).info["sfreq"]
-        for name in mne.io.read_raw(path).ch_names
+        for name in channels
     }
     picked = names.matching_any(rates, options.columns) or list(rates)
     counts = Counter(rates[name] for name in picked)
@@ -85,8 +86,7 @@ def _place_records(table: Table, path: Path, rate: float) -> None:
 
 
 def _as_sheet(table: Table, known: list) -> Sheet:
-    count_once(table)
-    sheet = Sheet(numbered_rows(table.frame), table.notes, times=table.time, oriented=True)
+    sheet = recording_sheet(table)
     sheet.trials = table.trial if table.trial.any() else None
     sheet.removed = [name for name in known if name not in table.frame]
     return sheet

@@ -43,7 +43,7 @@ def find_roles(sheet: Sheet, options: Options) -> Roles:
     if clash := [name for name in time if name in (*trial, variable)]:
         raise InputError(f"{clash[0]!r} cannot be both time and trial; name two columns")
     taken = [*time, *trial, variable]
-    for name in dict.fromkeys([*trial, variable, *_named_like_keys(frame)]):
+    for name in dict.fromkeys([*trial, variable, *names.called(names.ROW_LABEL, frame)]):
         if name is not None and name not in time and _heads_runs(frame[name]):
             frame[name] = frame[name].ffill()
     if options.trial is None and sheet.trials is None:
@@ -96,10 +96,6 @@ def trial_labels(frame: pd.DataFrame, columns: list) -> pd.Categorical:
     spelt = (cells.as_names(column) for _, column in firsts.items())
     labels = pd.Index(list(zip(*spelt, strict=True)), tupleize_cols=False)
     return pd.Categorical.from_codes(codes, labels)
-
-
-def _named_like_keys(frame: pd.DataFrame) -> list:
-    return [*names.called(names.TRIAL, frame), *names.called(names.IDENTIFIER, frame)]
 
 
 def _heads_runs(column: pd.Series) -> bool:

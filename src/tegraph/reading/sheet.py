@@ -12,6 +12,8 @@ from tegraph.errors import listing
 from tegraph.series import names as naming
 from tegraph.series.cells import as_values
 from tegraph.series.encoding import of_kind
+from tegraph.series.overlaps import count_once
+from tegraph.series.table import Table
 
 #: The `time_axis` of a table in which time runs along each row, and on into the next.
 BOTH_AXES = -1
@@ -82,6 +84,13 @@ class Sheet:
         if self.trials is None:
             return np.zeros(len(self.frame), dtype=int)
         return pd.factorize(self.trials)[0]
+
+
+def recording_sheet(table: Table) -> Sheet:
+    """A recording's table, with each of its samples once."""
+    count_once(table)
+    frame = numbered_rows(table.frame)
+    return Sheet(frame, table.notes, times=table.time, trials=table.trial, oriented=True)
 
 
 def numbered_rows(frame: pd.DataFrame) -> pd.DataFrame:

@@ -92,7 +92,7 @@ def _months_by_name(columns: list) -> dict[Hashable, int]:
 
 def _labels_rows(column: pd.Series) -> bool:
     """Such as the station, where a file has several."""
-    declared = any(p.fullmatch(str(column.name)) for p in (names.TRIAL, names.IDENTIFIER))
+    declared = bool(names.ROW_LABEL.fullmatch(str(column.name)))
     return column.nunique() > 1 and (declared or cells.as_numbers(column, ".").isna().all())
 
 

@@ -40,6 +40,10 @@ def index_times(index: pd.Index) -> pd.Index | None:
     return index if years else None
 
 
+def only_counts_rows(index: pd.Index) -> bool:
+    return isinstance(index, pd.RangeIndex) and index_times(index) is None
+
+
 def parsed_times(times: pd.Index, runs: np.ndarray, date_format: str | None = None) -> pd.Index:
     """Numbers, dates or durations, from these or from text."""
     if times.dtype.kind in "Mm" or (

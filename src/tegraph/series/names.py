@@ -45,6 +45,7 @@ CALENDAR = {
 }
 TRIAL = _pattern(f"(host~)?(trial|subject|epoch|replicate|participant|patient|session){_NUMBERED}")
 IDENTIFIER = _pattern(r"(.*[ _.-]|sample|record|row|.*(?-i:[a-z](?=I)))?id|unnamed: \d+")
+ROW_LABEL = re.compile(f"{TRIAL.pattern}|{IDENTIFIER.pattern}", re.IGNORECASE)
 COUNTER = _pattern(f"(index|idx|row|no\\.?|nr\\.?|n|#|sample|record|obs){_NUMBERED}")
 REMARKS = _pattern("(remark|comment|note)s?")
 TAXON = _pattern("#? ?((otu|asv|feature)(~id)?|taxon|taxa|clade~name)")

@@ -1,6 +1,7 @@
 """Which columns of a table are its time, whether it comes from a file or from memory."""
 
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -27,90 +28,137 @@ def find_time(
     `runs` gives a number for each row's trial. With `strict`, a name alone is not enough.
     """
 
-    def choose(found: list) -> list:
-        if strict:
-            return [n for n in found if n in kinds or orders_rows(numbers(n), runs())][:1]
-        return only(found)
+    search = _Search(frame, free, runs, decimal, strict)
+    return search.by_calendar() or search.by_name() or search.by_values()
 
-    def only(found: list) -> list:
+
+class _Search:
+    """The ways to find the time, from the surest to the least sure."""
+
+    def __init__(
+        self,
+        frame: pd.DataFrame,
+        free: list,
+        runs: Callable[[], np.ndarray],
+        decimal: str,
+        strict: bool,
+    ) -> None:
+        self.frame, self.free, self.runs = frame, free, runs
+        self.decimal, self.strict = decimal, strict
+        self.kinds = dates.time_kinds(frame if len(free) == frame.shape[1] else frame[free])
+        self.named = names.called(names.TIME, free)
+        self.parts = {u: name for u, name in dates.calendar_parts(frame).items() if name in free}
+
+    def by_calendar(self) -> list:
+        """A date or its parts, with any time of day."""
+        if not (day := self._day()):
+            return []
+        clocks, within_day = (
+            self._of_kind("clock"),
+            _chain(self.parts, ("hour", "minute", "second")),
+        )
+        coarse = day[-1] in map(self.parts.get, ("quarter", "month", "week"))
+        if coarse or not (clocks or within_day) or _has_clock(self.frame[day[0]]):
+            return day
+        clock = names.called(names.CLOCK, clocks)[:1]
+        return day + (clock or (within_day or self._only(clocks) if self._several_in(day) else []))
+
+    def by_name(self) -> list:
+        named, clocks = self.named, self._of_kind("clock")
+        if found := self._choose([name for name in named if name in clocks] or named or clocks):
+            return found
+        ticks = self._compound_ticks
+        ordered = [
+            name
+            for name in self._likely
+            if (direction := _direction(self._numbers(name), self.runs()))
+            and (name not in ticks or (direction > 0 and (ticks[name] or not self.strict)))
+        ]
+        counts = (
+            n for n in self._of_kind("count") if self.frame[n].nunique() ** 2 > len(self.frame)
+        )
+        return self._choose(ordered or list(counts))
+
+    def by_values(self) -> list:
+        """A leading column that moves like a clock. One that counts down is asked about."""
+        frame, free, ticks = self.frame, self.free, self._compound_ticks
+        first = free[0] if free and not names.IDENTIFIER.fullmatch(str(free[0])) else None
+        leading = free[: 1 + (first == "")] * (first is not None)
+        if found := [name for name in leading if counts_years(frame[name], self.runs)]:
+            return found[-1:]
+        if not self.strict:
+            # An exported index keeps the holes where rows were filtered out.
+            if "" in free and _direction(self._numbers(""), self.runs()) > 0:
+                return [""]
+            if first not in (None, "") and (tick := _tick(frame[first], self.runs())):
+                if tick > 0:
+                    return [first]
+                ticks = ticks | {first: tick}
+        if falling := [name for name, tick in ticks.items() if tick < 0]:
+            raise InputError(
+                f"{falling[0]!r} counts down, so the rows may be newest first; pass "
+                f"time={falling[0]!r} if it is the time, or time='none' if they are in order"
+            )
+        return []
+
+    def _day(self) -> list:
+        parts = self.parts
+        if dated := self._of_kind("date"):
+            return self._only([name for name in dated if name in self.named] or dated)
+        if "year" not in parts:
+            return []
+        if "day" in parts and names.DAY_OF_YEAR.fullmatch(parts["day"]):
+            return [parts["year"], parts["day"]]
+        if "month" in parts:
+            return _chain(parts, ("year", "month", "day"))
+        # With one row a year, a week is a measurement, such as that of first flowering.
+        within_year = parts.get("week", parts.get("quarter"))
+        return (
+            [parts["year"], within_year]
+            if within_year and self._several_in([parts["year"]])
+            else []
+        )
+
+    @cached_property
+    def _likely(self) -> list:
+        return [
+            name for name in names.called(names.MAYBE_TIME, self.free) if name not in self.named
+        ]
+
+    @cached_property
+    def _compound_ticks(self) -> dict:
+        """The `_tick` of each column with a name such as `days_left`."""
+        compound = (name for name in self._likely if not names.PLAIN_TIME.fullmatch(name))
+        return {name: _tick(self._numbers(name), self.runs()) for name in compound}
+
+    def _choose(self, found: list) -> list:
+        if self.strict:
+            return [name for name in found if name in self.kinds or self._orders(name)][:1]
+        return self._only(found)
+
+    def _only(self, found: list) -> list:
         if len(found) < 2:
             return found
-        distinct = [
-            name for name in found if not several_in([name]) or orders_rows(numbers(name), runs())
-        ]
-        if distinct:
+        if distinct := [n for n in found if not self._several_in([n]) or self._orders(n)]:
             remedy = f"name one, as in time={distinct[0]!r}"
-        elif set(found) <= {*parts.values()} - {parts.get("week")}:
+        elif set(found) <= {*self.parts.values()} - {self.parts.get("week")}:
             remedy = f"pass time={found!r} if they are its parts"
         else:
             remedy = "none tells the rows apart, so pass time='none' if they are in order"
         raise InputError(f"{listing(found)} could each be the time; {remedy}")
 
-    def numbers(name: str) -> pd.Series:
-        return cells.as_numbers(frame[name], decimal)
+    def _of_kind(self, kind: str) -> list:
+        return [name for name, own in self.kinds.items() if own == kind]
 
-    def several_in(columns: list) -> bool:
-        codes = combination_codes(frame, columns)
-        return bool(pd.Index(runs() * (codes.max() + 1) + codes).has_duplicates)
+    def _numbers(self, name: str) -> pd.Series:
+        return cells.as_numbers(self.frame[name], self.decimal)
 
-    kinds = dates.time_kinds(frame if len(free) == frame.shape[1] else frame[free])
-    named = names.called(names.TIME, free)
-    dated, clocks, counts = (
-        [name for name in kinds if kinds[name] == kind] for kind in ("date", "clock", "count")
-    )
-    parts = {unit: name for unit, name in dates.calendar_parts(frame).items() if name in free}
-    within_day = _chain(parts, ("hour", "minute", "second"))
+    def _orders(self, name: str) -> bool:
+        return orders_rows(self._numbers(name), self.runs())
 
-    if dated:
-        day = only([name for name in dated if name in named] or dated)
-    elif "year" in parts and "day" in parts and names.DAY_OF_YEAR.fullmatch(parts["day"]):
-        day = [parts["year"], parts["day"]]
-    elif "year" in parts and "month" in parts:
-        day = _chain(parts, ("year", "month", "day"))
-    elif "year" in parts and (within_year := parts.get("week", parts.get("quarter"))):
-        # With one row a year, a week is a measurement, such as that of first flowering.
-        day = [parts["year"], within_year] * several_in([parts["year"]])
-    else:
-        day = []
-    if day:
-        coarse = day[-1] in map(parts.get, ("quarter", "month", "week"))
-        if coarse or not (clocks or within_day) or _has_clock(frame[day[0]]):
-            return day
-        clock = names.called(names.CLOCK, clocks)[:1]
-        return day + (clock or (within_day or only(clocks) if several_in(day) else []))
-
-    if found := choose([name for name in named if name in clocks] or named or clocks):
-        return found
-    likely = [name for name in names.called(names.MAYBE_TIME, free) if name not in named]
-    compound = [name for name in likely if not names.PLAIN_TIME.fullmatch(name)]
-    ticks = {name: _tick(numbers(name), runs()) for name in compound}
-    ordered = [
-        name
-        for name in likely
-        if (direction := _direction(numbers(name), runs()))
-        and (name not in compound or (direction > 0 and (ticks[name] or not strict)))
-    ]
-    if found := choose(ordered or [n for n in counts if frame[n].nunique() ** 2 > len(frame)]):
-        return found
-
-    first = free[0] if free and not names.IDENTIFIER.fullmatch(str(free[0])) else None
-    leading = free[: 1 + (first == "")] * (first is not None)
-    if found := [name for name in leading if counts_years(frame[name], runs)]:
-        return found[-1:]
-    if not strict:
-        # An exported index keeps the holes where rows were filtered out.
-        if "" in free and _direction(numbers(""), runs()) > 0:
-            return [""]
-        if first not in (None, "") and (tick := _tick(frame[first], runs())):
-            if tick > 0:
-                return [first]
-            ticks[first] = tick
-    if falling := [name for name, tick in ticks.items() if tick < 0]:
-        raise InputError(
-            f"{falling[0]!r} counts down, so the rows may be newest first; pass "
-            f"time={falling[0]!r} if it is the time, or time='none' if they are in order"
-        )
-    return []
+    def _several_in(self, columns: list) -> bool:
+        codes = combination_codes(self.frame, columns)
+        return bool(pd.Index(self.runs() * (codes.max() + 1) + codes).has_duplicates)
 
 
 def orders_rows(times: pd.Series, runs: np.ndarray) -> bool:
