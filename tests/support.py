@@ -38,3 +38,20 @@ def chain(n_steps=2000, seed=0):
 
 def links(graph):
     return set(zip(graph.edges.source, graph.edges.target, strict=True))
+
+
+def within_three_errors(hits, trials, rate):
+    return hits <= trials * rate + 3 * (trials * rate * (1 - rate)) ** 0.5
+
+
+def random_trials(rng, estimator, missing):
+    trials = []
+    for length in rng.integers(40, 150, rng.integers(1, 4)):
+        shape = length, 7
+        values = rng.normal(size=shape) if estimator == "gaussian" else rng.integers(3, size=shape)
+        if estimator == "ksg":
+            values = values + np.round(rng.normal(size=shape), 1) * (np.arange(7) % 2)
+        values = np.where(rng.random(shape) < 0.4, delayed(values[:, :1]), values).astype(float)
+        values[rng.random(shape) < missing] = np.nan
+        trials.append(dict(zip("abcde", np.split(values, [1, 2, 3, 5], axis=1), strict=True)))
+    return trials

@@ -6,7 +6,8 @@ import numpy as np
 import torch
 from scipy.special import gammaln, ndtri
 
-from tegraph.contracts import Embedding, TimeSeries
+from tegraph import TimeSeries
+from tegraph.contracts import Embedding
 from tegraph_agm.devices import isolated
 from tegraph_agm.linear import unexplained
 from tegraph_agm.observations import is_count

@@ -6,7 +6,9 @@ from functools import cache
 
 import torch
 
-from tegraph.contracts import InputError, is_forked, usable_cores
+from tegraph.contracts import InputError
+from tegraph.numerics.cores import is_forked
+from tegraph.resources import usable_cores
 
 #: A CPU gains nothing from more at once, and loses the use of its caches.
 _CPU_BYTES = 2**27

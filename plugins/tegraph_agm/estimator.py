@@ -8,14 +8,9 @@ from numbers import Real
 import numpy as np
 from torch import nn
 
-from tegraph.contracts import (
-    Embedding,
-    Estimator,
-    InputError,
-    TimeSeries,
-    check_choice,
-    check_whole,
-)
+from tegraph import TimeSeries
+from tegraph.contracts import Embedding, Estimator, InputError
+from tegraph.errors import check_choice, check_whole
 from tegraph_agm import choices, devices, dynamics, observations
 from tegraph_agm.dynamics import Dynamics
 from tegraph_agm.fitting import Fitter

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import stdtr
 
-from tegraph.contracts import Surrogates
+from tegraph.contracts.surrogates import Surrogates
 from tegraph_agm import linear
 from tegraph_agm.model import Model
 

@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from tegraph.contracts import (
-    NO_TERMS,
     Embedding,
     Estimates,
     Estimator,
@@ -16,10 +15,11 @@ from tegraph.contracts import (
     Query,
     Search,
     Terms,
-    listing,
     sidak,
     warn,
 )
+from tegraph.contracts.embedding import NO_TERMS
+from tegraph.errors import listing
 from tegraph_agm.encoding import DITHER
 from tegraph_agm.fitting import Fitter
 from tegraph_agm.forecasters import Design, Forecasters, Pair

@@ -9,7 +9,7 @@ from typing import TypeAlias
 import numpy as np
 from scipy.special import ndtri
 
-from tegraph.contracts import TimeSeries
+from tegraph import TimeSeries
 
 Unwarp: TypeAlias = Callable[[np.ndarray], np.ndarray]
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tegraph.contracts import transposed
+from tegraph.numerics.kinds import transposed
 from tegraph_discrete import kernels
 from tegraph_discrete.symbols import Symbols, combined, joint
 

@@ -7,22 +7,12 @@ from functools import cached_property
 
 import numpy as np
 
-from tegraph.contracts import (
-    Embedding,
-    Estimates,
-    Estimator,
-    Kind,
-    Lagged,
-    Misfit,
-    Prepared,
-    Query,
-    Search,
-    Terms,
-    binning_note,
-    check_whole,
-    column_kinds,
-    transposed,
-)
+from tegraph.contracts import Embedding, Estimates, Estimator, Prepared, Query, Search, Terms
+from tegraph.contracts.estimator import Lagged
+from tegraph.contracts.query import Misfit
+from tegraph.errors import check_whole
+from tegraph.numerics.binning import binning_note
+from tegraph.numerics.kinds import Kind, column_kinds, transposed
 from tegraph_discrete.correction import estimates
 from tegraph_discrete.crosstab import Block, Crosstab, entropy_tables
 from tegraph_discrete.direct import from_counts
@@ -116,7 +106,7 @@ class PreparedDiscrete(Prepared):
         series = embedding.series
         columns, binned = zip(*estimator.symbolise(series.values, series.kinds), strict=True)
         self.coded, self._binned = CodedTerms(embedding, columns), binned
-        self.notes += binning_note(series, binned, estimator.bins)
+        self.notes += binning_note(series.column_names, len(series), binned, estimator.bins)
 
     @cached_property
     def tables(self) -> np.ndarray:

@@ -5,7 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import ndtri
 
-from tegraph.contracts import Misfit, Query, listing, midranks
+from tegraph.contracts import Query
+from tegraph.contracts.query import Misfit
+from tegraph.errors import listing
+from tegraph.numerics.columns import midranks
 from tegraph_discrete.terms import CodedTerms
 
 

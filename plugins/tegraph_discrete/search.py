@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tegraph.contracts import NO_TERMS, Level, Query, Search, Terms, sequential_pvalue, sidak
+from tegraph.contracts import Level, Query, Search, Terms, sequential_pvalue, sidak
+from tegraph.contracts.embedding import NO_TERMS
 from tegraph_discrete.crosstab import Crosstab
 from tegraph_discrete.kernels import evidence
 from tegraph_discrete.scan import Scan
@@ -54,7 +55,7 @@ class DiscreteSearch(Search):
 
     def test(self, terms: Terms, level: Level, family: np.ndarray = NO_TERMS) -> float:
         pvalue = self._by_samples(terms, level, family)
-        if pvalue > level.alpha or pvalue == 1 or not self.embedding.nuisance.wary:
+        if pvalue > level.alpha or pvalue == 1 or not self.embedding.nuisance.robust:
             return pvalue
         n_tests = max(len(family), 1)
         return max(pvalue, sidak(self._by_stretches(terms, level.shared(n_tests)), n_tests))

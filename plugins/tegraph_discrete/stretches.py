@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from tegraph.contracts import running_mean
+from tegraph.numerics.columns import running_mean
 from tegraph_discrete.crosstab import Block, Crosstab
 from tegraph_discrete.kernels import kernel
 from tegraph_discrete.scan import Scan

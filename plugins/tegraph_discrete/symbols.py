@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tegraph.contracts import Kind, binning
+from tegraph.numerics.binning import binning
+from tegraph.numerics.kinds import Kind
 from tegraph_discrete import kernels
 
 

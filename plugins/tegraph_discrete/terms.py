@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from tegraph.contracts import Embedding, Query, Terms, at_lag, check_memory
+from tegraph.contracts import Embedding, Query, Terms, check_memory
+from tegraph.numerics.columns import at_lag
 from tegraph_discrete import kernels
 from tegraph_discrete.crosstab import Block, Crosstab
 from tegraph_discrete.symbols import Symbols, combined, joint

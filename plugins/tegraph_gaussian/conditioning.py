@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tegraph.contracts import inverse_lower
+from tegraph.numerics.algebra import inverse_lower
 from tegraph_gaussian.gram import Gram
 
 # Columns have unit variance, and one below the floor is nothing but the ridge and rounding.

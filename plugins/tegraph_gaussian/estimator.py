@@ -7,21 +7,21 @@ from functools import lru_cache
 import numpy as np
 
 from tegraph.contracts import (
-    NO_TERMS,
     Embedding,
     Estimates,
     Estimator,
     Level,
-    Misfit,
     Prepared,
     Query,
     Search,
     Terms,
-    listing,
     sidak,
     standardised,
     warn,
 )
+from tegraph.contracts.embedding import NO_TERMS
+from tegraph.contracts.query import Misfit
+from tegraph.errors import listing
 from tegraph_gaussian import wilks
 from tegraph_gaussian.conditioning import FLOOR
 from tegraph_gaussian.gram import RIDGE, Gram
@@ -102,7 +102,7 @@ class PreparedGaussian(Prepared):
         return answers
 
     def search(self, target: Terms, given: Terms, rng: np.random.Generator) -> Search:
-        if self.embedding.nuisance.wary:
+        if self.embedding.nuisance.robust:
             self.moments.by_column()  # now, so that forked workers share one copy
         return GaussianSearch(self, target, given, rng)
 
@@ -147,7 +147,7 @@ class GaussianSearch(Search):
 
     def test(self, terms: Terms, level: Level, family: np.ndarray = NO_TERMS) -> float:
         pvalue = self.screen(terms, level, family)
-        if not self.embedding.nuisance.wary or pvalue > level.alpha or pvalue == 1:
+        if not self.embedding.nuisance.robust or pvalue > level.alpha or pvalue == 1:
             return pvalue
         inflation = self._inflation(frozenset([*self.given, *map(int, terms)]))
         robust = inflation.pvalue(terms, self.others(terms))

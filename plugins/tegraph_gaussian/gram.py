@@ -13,7 +13,10 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
-from tegraph.contracts import InputError, at_lag, free_memory, transposed
+from tegraph.contracts import InputError
+from tegraph.numerics.columns import at_lag
+from tegraph.numerics.kinds import transposed
+from tegraph.resources import free_memory
 
 #: Added to the diagonal, so that duplicates and constants do not break a factorisation.
 RIDGE = 1e-12

@@ -7,7 +7,10 @@ from itertools import groupby, product
 import numpy as np
 from scipy.special import ndtri
 
-from tegraph.contracts import Misfit, Query, at_lag, listing, products, unit_columns
+from tegraph.contracts import Query
+from tegraph.contracts.query import Misfit
+from tegraph.errors import listing
+from tegraph.numerics.columns import at_lag, products, unit_columns
 from tegraph_gaussian.conditioning import FLOOR
 from tegraph_gaussian.model import Model
 from tegraph_gaussian.moments import Moments

@@ -5,7 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from tegraph.contracts import NO_TERMS, Terms
+from tegraph.contracts import Terms
+from tegraph.contracts.embedding import NO_TERMS
 from tegraph_gaussian.gram import Gram
 from tegraph_gaussian.moments import Moments
 from tegraph_gaussian.regression import Gain, Regression

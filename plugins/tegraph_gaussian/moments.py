@@ -4,15 +4,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from tegraph.contracts import (
-    Embedding,
-    Terms,
-    at_lag,
-    check_memory,
-    check_working_memory,
-    standardised,
-    transposed,
-)
+from tegraph.contracts import Embedding, Terms, check_memory, standardised
+from tegraph.limits import check_working_memory
+from tegraph.numerics.columns import at_lag
+from tegraph.numerics.kinds import transposed
 from tegraph_gaussian.conditioning import FLOOR, Conditioning
 from tegraph_gaussian.gram import lagged_gram
 
@@ -40,7 +35,7 @@ class Moments:
         numbers, self._columns = embedding.numeric
         self.width = numbers.shape[1] + embedding.nuisance.columns.shape[1] + 1
         self._long = len(numbers) > _LONG * self.width
-        by_column = embedding.nuisance.wary and not self._long
+        by_column = embedding.nuisance.robust and not self._long
         check_working_memory(len(numbers), self.width, 1 + by_column)
         self.values = np.ones((len(numbers), self.width))
         standardised(numbers, self.values[:, : numbers.shape[1]])

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tegraph.contracts import inverse_lower
+from tegraph.numerics.algebra import inverse_lower
 from tegraph_gaussian.conditioning import CLEAR, FLOOR, Conditioning
 from tegraph_gaussian.gram import Gram
 

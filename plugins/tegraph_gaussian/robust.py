@@ -3,7 +3,8 @@
 import numpy as np
 from scipy import fft
 
-from tegraph.contracts import Terms, products, standardised
+from tegraph.contracts import Terms, standardised
+from tegraph.numerics.columns import products
 from tegraph_gaussian import wilks
 from tegraph_gaussian.conditioning import FLOOR
 from tegraph_gaussian.model import Model

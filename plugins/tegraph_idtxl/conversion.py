@@ -11,7 +11,9 @@ import networkx as nx
 import numpy as np
 
 import tegraph as tg
-from tegraph.contracts import InputError, TimeSeries, listing, warn
+from tegraph import TimeSeries
+from tegraph.contracts import InputError, warn
+from tegraph.errors import listing
 from tegraph_idtxl import peer
 from tegraph_idtxl.settings import estimator_name
 

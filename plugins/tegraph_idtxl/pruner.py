@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from tegraph.contracts import Pruner, Selection, Task, check_whole
+from tegraph.contracts import Pruner, Selection, Task
+from tegraph.errors import check_whole
 from tegraph_idtxl import peer
 from tegraph_idtxl.settings import TESTS
 

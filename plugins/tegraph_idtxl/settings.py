@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 import tegraph as tg
-from tegraph.contracts import InputError, check_whole, listing
+from tegraph.contracts import InputError
+from tegraph.errors import check_whole, listing
 
 _ESTIMATORS = {
     "JidtDiscreteCMI": "discrete",

@@ -12,11 +12,11 @@ from tegraph.contracts import (
     Embedding,
     Prepared,
     PreparedNeighbours,
-    check_whole,
     spare_cores,
     standardised,
     warn,
 )
+from tegraph.errors import check_whole
 from tegraph_jidt.jvm import JidtEstimator
 
 _LIMIT_OF_PRECISION = 11.5  # nats, at a residual variance of 1e-10

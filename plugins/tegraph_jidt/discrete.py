@@ -9,15 +9,10 @@ from typing import Any
 import jpype
 import numpy as np
 
-from tegraph.contracts import (
-    Embedding,
-    Prepared,
-    Terms,
-    binning,
-    binning_note,
-    check_whole,
-    column_kinds,
-)
+from tegraph.contracts import Embedding, Prepared, Terms
+from tegraph.errors import check_whole
+from tegraph.numerics.binning import binning, binning_note
+from tegraph.numerics.kinds import column_kinds
 from tegraph_jidt.jvm import JidtEstimator, heap_bytes, too_large
 
 _SMALL_ALPHABET, _ROWS_THAT_FILL_IT = 10, 100
@@ -124,7 +119,8 @@ class _Prepared(Prepared):
             and binning(values, kind, estimator.bins).binned
             for values, kind in columns
         ]
-        self.notes += binning_note(embedding.series, binned, estimator.bins)
+        series = embedding.series
+        self.notes += binning_note(series.column_names, len(series), binned, estimator.bins)
 
     def load(self, target: Terms, given: Terms) -> float:
         rows = self.embedding.complete_rows(target, given)

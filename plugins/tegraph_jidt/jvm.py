@@ -14,7 +14,8 @@ from zipfile import BadZipFile, ZipFile
 
 import jpype
 
-from tegraph.contracts import Embedding, Estimator, InputError, PluginError, Prepared, is_forked
+from tegraph.contracts import Embedding, Estimator, InputError, PluginError, Prepared
+from tegraph.numerics.cores import is_forked
 
 _STARTING = threading.Lock()
 _started_in: set[int] = set()  # the process that started Java, if this module did

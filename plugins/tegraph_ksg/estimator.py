@@ -14,9 +14,9 @@ from tegraph.contracts import (
     PreparedNeighbours,
     Search,
     Terms,
-    check_whole,
     standardised,
 )
+from tegraph.errors import check_whole
 from tegraph_ksg.information import local_information
 from tegraph_ksg.search import KSGSearch
 

@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from tegraph.contracts import midranks, standardised
+from tegraph.contracts import standardised
+from tegraph.numerics.columns import midranks
 from tegraph_ksg import kernels
 from tegraph_ksg.smoothing import Smoother, scaled, tamed, typical_size
 from tegraph_ksg.tree import Tree, neighbourly_order

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tegraph.contracts import inverse_lower
+from tegraph.numerics.algebra import inverse_lower
 
 _TRIAL_STEPS, _MOST_STEPS = 6, 60
 _MOST_SAMPLES = 4000

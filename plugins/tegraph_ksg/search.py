@@ -4,15 +4,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tegraph.contracts import (
-    NO_TERMS,
-    Level,
-    Search,
-    Terms,
-    sequential_pvalue,
-    sidak,
-    standardised,
-)
+from tegraph.contracts import Level, Search, Terms, sequential_pvalue, sidak, standardised
+from tegraph.contracts.embedding import NO_TERMS
 from tegraph_ksg.neighbourhood import LEAST_REACH, LEAST_TAIL_SCALE, Neighbourhood
 
 if TYPE_CHECKING:

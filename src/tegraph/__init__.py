@@ -9,23 +9,23 @@ if TYPE_CHECKING:
     from tegraph import plot as plot
     from tegraph import simulate as simulate
     from tegraph import testing as testing
-    from tegraph.analyses.comparison import compare_connectivity as compare_connectivity
-    from tegraph.analyses.discovery import discover as discover
-    from tegraph.analyses.drivers import key_drivers as key_drivers
-    from tegraph.analyses.matrix import connectivity as connectivity
-    from tegraph.analyses.profiles import delay_profile as delay_profile
-    from tegraph.analyses.profiles import time_resolved as time_resolved
-    from tegraph.analyses.stability import Stability as Stability
-    from tegraph.analyses.stability import stability as stability
-    from tegraph.analyses.transfer import TransferEntropy as TransferEntropy
-    from tegraph.analyses.transfer import transfer_entropy as transfer_entropy
     from tegraph.contracts import Estimator as Estimator
     from tegraph.contracts import Pruner as Pruner
+    from tegraph.discovery.discover import discover as discover
     from tegraph.errors import InputError as InputError
     from tegraph.errors import PluginError as PluginError
     from tegraph.errors import TegraphError as TegraphError
     from tegraph.errors import TegraphWarning as TegraphWarning
     from tegraph.graph import CausalGraph as CausalGraph
+    from tegraph.measures.comparison import compare_connectivity as compare_connectivity
+    from tegraph.measures.connectivity import connectivity as connectivity
+    from tegraph.measures.drivers import key_drivers as key_drivers
+    from tegraph.measures.profiles import delay_profile as delay_profile
+    from tegraph.measures.profiles import time_resolved as time_resolved
+    from tegraph.measures.stability import Stability as Stability
+    from tegraph.measures.stability import stability as stability
+    from tegraph.measures.transfer import TransferEntropy as TransferEntropy
+    from tegraph.measures.transfer import transfer_entropy as transfer_entropy
     from tegraph.reading.read import read as read
     from tegraph.registry import estimator as estimator
     from tegraph.registry import plugins as plugins
@@ -40,27 +40,27 @@ _HOMES = {
     "InputError": "errors",
     "PluginError": "errors",
     "Pruner": "contracts",
-    "Stability": "analyses.stability",
+    "Stability": "measures.stability",
     "TegraphError": "errors",
     "TegraphWarning": "errors",
     "TimeSeries": "series.timeseries",
-    "TransferEntropy": "analyses.transfer",
-    "compare_connectivity": "analyses.comparison",
+    "TransferEntropy": "measures.transfer",
+    "compare_connectivity": "measures.comparison",
     "compositional": "series.compositions",
-    "connectivity": "analyses.matrix",
-    "delay_profile": "analyses.profiles",
-    "discover": "analyses.discovery",
+    "connectivity": "measures.connectivity",
+    "delay_profile": "measures.profiles",
+    "discover": "discovery.discover",
     "estimator": "registry",
-    "key_drivers": "analyses.drivers",
+    "key_drivers": "measures.drivers",
     "plot": "plot",
     "plugins": "registry",
     "pruner": "registry",
     "read": "reading.read",
     "simulate": "simulate",
-    "stability": "analyses.stability",
+    "stability": "measures.stability",
     "testing": "testing",
-    "time_resolved": "analyses.profiles",
-    "transfer_entropy": "analyses.transfer",
+    "time_resolved": "measures.profiles",
+    "transfer_entropy": "measures.transfer",
 }
 __all__ = list(_HOMES)
 

@@ -27,6 +27,11 @@ class Spec:
         Modules that it cannot run without.
     install : str
         The command that supplies them.
+    description : str
+        What a methods paragraph calls it, as a noun phrase with any citation: "a linear Gaussian
+        model (Barnett et al. 2009)". By default, its name.
+    references : tuple of str
+        The works that `description` cites, in full.
     """
 
     name: str
@@ -34,6 +39,8 @@ class Spec:
     contract: int = field(kw_only=True)
     requires: tuple[str, ...] = field(default=(), kw_only=True)
     install: str = field(default="", kw_only=True)
+    description: str = field(default="", kw_only=True)
+    references: tuple[str, ...] = field(default=(), kw_only=True)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,8 @@ from scipy import fft
 from scipy.special import fdtri, gammainccinv
 
 from tegraph.adjusting.survey import FALSE_ALARMS, Survey
-from tegraph.contracts import at_lag, inverse_lower, products
+from tegraph.numerics.algebra import inverse_lower
+from tegraph.numerics.columns import at_lag, products
 
 _FEWEST_ROWS = 40
 _MOST_TRIALS = 8

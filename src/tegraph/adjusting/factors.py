@@ -4,7 +4,9 @@ import numpy as np
 from scipy.special import ndtri
 
 from tegraph.adjusting.survey import FALSE_ALARMS, Survey
-from tegraph.contracts import TimeSeries, products, running_mean, standardised, unit_columns
+from tegraph.contracts import standardised
+from tegraph.numerics.columns import products, running_mean, unit_columns
+from tegraph.series.timeseries import TimeSeries
 
 _BLOCK = 8
 _FEWEST_BLOCKS, _LEAST_SHARE = 8, 0.1

@@ -8,7 +8,8 @@ from tegraph.adjusting.cycles import cycles
 from tegraph.adjusting.factors import sequencing_depth, volatility
 from tegraph.adjusting.survey import Survey
 from tegraph.adjusting.trials import evoked_response, trial_levels
-from tegraph.contracts import Nuisance, TimeSeries
+from tegraph.contracts.nuisance import Nuisance
+from tegraph.series.timeseries import TimeSeries
 
 _FEWEST_ROWS = 20
 _ROWS_PER_COLUMN = 3
@@ -33,7 +34,7 @@ def find_nuisance(survey: Survey, table: TimeSeries, n_variables: int) -> Nuisan
     columns = np.zeros((len(table), sum(part.shape[1] for part in parts)))
     for part, end in zip(parts, np.cumsum([part.shape[1] for part in parts]), strict=True):
         columns[survey.rows, end - part.shape[1] : end] = part
-    return Nuisance(tuple(dict.fromkeys(names)), columns, drifting, wary=True)
+    return Nuisance(tuple(dict.fromkeys(names)), columns, drifting, robust=True)
 
 
 def _candidates(survey: Survey, table: TimeSeries) -> Iterator[tuple[str, np.ndarray | None]]:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from tegraph.adjusting.survey import Survey
-from tegraph.contracts import products, unit_columns
+from tegraph.numerics.columns import products, unit_columns
 
 FURTHEST = 64
 #: How often a table in which nothing acts beyond one step is given a longer reach.

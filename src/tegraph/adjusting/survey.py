@@ -4,8 +4,9 @@ from functools import cached_property
 
 import numpy as np
 
-from tegraph.contracts import Embedding, check_memory, products, standardised, unit_columns
+from tegraph.contracts import Embedding, check_memory, standardised
 from tegraph.limits import check_working_memory
+from tegraph.numerics.columns import products, unit_columns
 from tegraph.series.timeline import ages
 
 #: How often each search for a nuisance may raise a false alarm on a whole table.

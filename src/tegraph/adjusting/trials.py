@@ -5,7 +5,7 @@ from scipy import fft
 from scipy.special import fdtri, ndtri
 
 from tegraph.adjusting.survey import FALSE_ALARMS, Survey
-from tegraph.contracts import products
+from tegraph.numerics.columns import products
 
 _MOST_COLUMNS = 200
 _ROWS_PER_COLUMN = 4

@@ -146,7 +146,7 @@ def te(
     Writes a report (.html), a picture (.png, .svg), .csv or .json.
     """
     from tegraph.cli import saving, views
-    from tegraph.report.text import transfer_name
+    from tegraph.output.text import transfer_name
 
     if (by_lag and window is not None) or (step is not None and window is None):
         raise tg.InputError("--step needs --window, and --by-lag does not go with either")

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from tegraph.graph import CausalGraph
-from tegraph.report.text import cell_text, printable, printable_table, short_names, table_text
+from tegraph.output.text import cell_text, printable, printable_table, short_names, table_text
 from tegraph.series.timeseries import TimeSeries
 
 _ROWS_IN_A_TERMINAL = 20

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from tegraph import writing
 from tegraph.cli import output, streams
 from tegraph.errors import InputError, TegraphError, TegraphWarning
-from tegraph.files import writing
 from tegraph.graph import CausalGraph
-from tegraph.report.provenance import Source
+from tegraph.output.report.provenance import Source
 from tegraph.series.timeseries import TimeSeries
 
 if TYPE_CHECKING:
@@ -81,7 +81,7 @@ class Destinations:
         """Write every file that can be written, and ``show`` the table whatever becomes of them."""
 
         def write_picture(path: Path) -> None:
-            from tegraph.plot import canvas
+            from tegraph.output.plots import canvas
 
             canvas.save(view.draw, path)
 

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 import tegraph as tg
-from tegraph.report.provenance import Source
+from tegraph.output.report.provenance import Source
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from tegraph.report.page import Page
+    from tegraph.output.report.page import Page
 
 
 class View(ABC):
@@ -33,14 +33,14 @@ class Network(View):
     ranked: bool = True
 
     def draw(self, ax: "Axes") -> "Axes":
-        from tegraph.plot.summary import network_and_drivers
+        from tegraph.output.plots.summary import network_and_drivers
 
         if (drivers := self.drivers()) is not None and self.ranked:
             return network_and_drivers(self.graph, drivers, ax=ax)
         return self.graph.plot(drivers=drivers, ax=ax)
 
     def page(self, source: Source) -> "Page":
-        from tegraph.report.graph_report import graph_page
+        from tegraph.output.report.graph_report import graph_page
 
         return graph_page(self.graph, source, self.drivers())
 
@@ -53,7 +53,7 @@ class Ranking(View):
         return tg.plot.drivers(self.drivers, ax=ax)
 
     def page(self, source: Source) -> "Page":
-        from tegraph.report.table_reports import ranking_page
+        from tegraph.output.report.table_reports import ranking_page
 
         return ranking_page(self.drivers, source)
 
@@ -66,7 +66,7 @@ class Matrix(View):
         return tg.plot.connectivity(self.matrix, ax=ax)
 
     def page(self, source: Source) -> "Page":
-        from tegraph.report.table_reports import matrix_page
+        from tegraph.output.report.table_reports import matrix_page
 
         return matrix_page(self.matrix, source)
 
@@ -80,7 +80,7 @@ class Subsamples(View):
         return tg.plot.stability(self.found, links=self.links, ax=ax)
 
     def page(self, source: Source) -> "Page":
-        from tegraph.report.graph_report import graph_page
+        from tegraph.output.report.graph_report import graph_page
 
         return graph_page(self.found.graph, source, self.found.drivers, self.found.links)
 
@@ -99,7 +99,7 @@ class Profile(View):
         return ax
 
     def page(self, source: Source) -> "Page":
-        from tegraph.report.table_reports import transfer_page
+        from tegraph.output.report.table_reports import transfer_page
 
         return transfer_page(self.table.reset_index(), source, self.name, self.draw)
 
@@ -112,7 +112,7 @@ class Estimate(View):
         return tg.plot.local(self.result, ax=ax)
 
     def page(self, source: Source) -> "Page":
-        from tegraph.report.table_reports import transfer_page
+        from tegraph.output.report.table_reports import transfer_page
 
         table, lead = self.result.to_frame(), str(self.result).replace("->", "→")
         try:

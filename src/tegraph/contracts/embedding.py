@@ -6,11 +6,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from tegraph.contracts.columns import running_mean
 from tegraph.contracts.nuisance import Nuisance
-from tegraph.contracts.redundancy import Redundancy
 from tegraph.contracts.surrogates import Surrogates
 from tegraph.errors import InputError
+from tegraph.numerics.columns import running_mean
+from tegraph.series.redundancy import Redundancy
 from tegraph.series.timeseries import TimeSeries
 
 #: A term is one variable at one lag, held as an int so that thousands fit in an array.
@@ -90,7 +90,7 @@ class Embedding:
     @cached_property
     def redundancy(self) -> Redundancy:
         """Which variables follow exactly from others."""
-        return Redundancy(self)
+        return Redundancy(self.series, *self.numeric)
 
     def complete_rows(self, *roles: Terms) -> np.ndarray:
         """Those of `rows` in which every term has a value."""

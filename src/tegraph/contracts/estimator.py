@@ -99,6 +99,8 @@ class Prepared:
     samples_per_column = 5
     #: No estimate has fewer samples than this, however few its columns.
     least_samples = 0
+    #: Set by the engine: the estimator together with its test.
+    method: Any = None
 
     def __init__(self, estimator: Estimator, embedding: Embedding) -> None:
         self.estimator = estimator

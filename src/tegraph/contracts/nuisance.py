@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import fdtrc
 
-from tegraph.contracts.algebra import inverse_lower
-from tegraph.contracts.columns import midranks, standardised
+from tegraph.numerics.algebra import inverse_lower
+from tegraph.numerics.columns import midranks, standardised
 
 _MOST_INDICES = 2
 _CHANCE_OF_A_NEEDLESS_INDEX = 0.01
@@ -25,14 +25,14 @@ class Nuisance:
         With no missing values.
     drifting : ndarray of bool
         For each variable, whether it wanders so slowly that its level can match another's by luck.
-    wary : bool
+    robust : bool
         Whether tests must also withstand heavy tails, and memory that the terms leave over.
     """
 
     names: tuple[str, ...]
     columns: np.ndarray
     drifting: np.ndarray
-    wary: bool = False
+    robust: bool = False
 
     @classmethod
     def none(cls, n_rows: int, n_variables: int) -> "Nuisance":

@@ -11,7 +11,7 @@ from tegraph.contracts.embedding import Embedding, Terms
 from tegraph.contracts.estimator import Prepared
 from tegraph.contracts.query import Query
 from tegraph.contracts.search import Search
-from tegraph.contracts.significance import Level, sidak
+from tegraph.numerics.pvalues import Level, sidak
 
 
 @dataclass(frozen=True)

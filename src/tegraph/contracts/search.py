@@ -8,8 +8,8 @@ import numpy as np
 
 from tegraph.contracts.embedding import NO_TERMS, Terms
 from tegraph.contracts.query import Query
-from tegraph.contracts.significance import Level, sequential_pvalue, sidak
 from tegraph.contracts.surrogates import Surrogates
+from tegraph.numerics.pvalues import Level, sequential_pvalue, sidak
 
 if TYPE_CHECKING:
     from tegraph.contracts.estimator import Prepared

@@ -13,9 +13,9 @@ import numpy as np
 from tegraph import __version__
 from tegraph.contracts import Estimates, Link, Selection, Task
 from tegraph.errors import InputError, listing, warn
-from tegraph.files.writing import check_destination, replacing
 from tegraph.running.fingerprint import digest
 from tegraph.running.jobs import Outcome
+from tegraph.writing import check_destination, replacing
 
 FORMAT = "tegraph.checkpoint"
 VERSION = 2

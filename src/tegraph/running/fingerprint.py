@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from tegraph import registry
-from tegraph.contracts import TimeSeries
 from tegraph.contracts.component import Component, option_values
+from tegraph.series.timeseries import TimeSeries
 
 #: Raise this with any change to tegraph or its bundled plugins that alters a target's outcome.
 METHOD = 1

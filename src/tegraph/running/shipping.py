@@ -54,7 +54,7 @@ class Shipment:
             return type(item).__name__
         if isinstance(item, Prepared) and item.embedding is self.embedding:
             if item not in self._estimators:
-                self._estimators[item] = len(self._estimators), _pickled(item.estimator)
+                self._estimators[item] = len(self._estimators), _pickled(item.method)
             return self._estimators[item]
         return None
 
@@ -90,8 +90,8 @@ class _Unpickler(pickle.Unpickler):
 
     def persistent_load(self, reference: Any) -> Any:
         if reference not in self._held:
-            estimator = _Unpickler(reference[1], {}).load()
-            self._held[reference] = estimator.prepare(self._held["Embedding"])
+            method = _Unpickler(reference[1], {}).load()
+            self._held[reference] = method.prepare(self._held["Embedding"])
         return self._held[reference]
 
     def find_class(self, module: str, name: str) -> Any:

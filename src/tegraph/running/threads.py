@@ -9,7 +9,7 @@ from functools import cache, partial
 from queue import Empty, SimpleQueue
 from typing import Any
 
-from tegraph.contracts.cores import own_cores
+from tegraph.numerics.cores import own_cores
 from tegraph.running.jobs import SECONDS_BETWEEN_LOOKS, Job, Outcome, Outcomes
 
 _alone, _counting = threading.RLock(), threading.Lock()

@@ -7,8 +7,8 @@ from contextlib import ExitStack, closing
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
-from tegraph.contracts.cores import own_cores
 from tegraph.errors import InputError
+from tegraph.numerics.cores import own_cores
 from tegraph.resources import usable_cores, visible_cores
 from tegraph.running.jobs import Job, Outcome, Outcomes, strictest
 from tegraph.running.progress import Progress

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tegraph.errors import InputError, listing
-from tegraph.series.kinds import column_kinds
+from tegraph.numerics.kinds import column_kinds
 
 REPEAT_RULES = ("auto", "mean", "first")
 

@@ -11,10 +11,10 @@ import pandas as pd
 
 from tegraph.errors import InputError, check_choice, listing, suggestion, warn
 from tegraph.limits import check_size
+from tegraph.numerics.kinds import Kind, column_kinds
 from tegraph.series import timeline
 from tegraph.series.encoding import encode
 from tegraph.series.frame_times import take_subjects, take_time
-from tegraph.series.kinds import Kind, column_kinds
 from tegraph.series.names import are_taxa, as_list
 from tegraph.series.overlaps import count_once
 from tegraph.series.spikes import spike_table

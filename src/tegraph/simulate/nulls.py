@@ -6,8 +6,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.random import Generator
 
-from tegraph.contracts import fading_sums, standardised
+from tegraph.contracts import standardised
 from tegraph.errors import check_choice, check_whole
+from tegraph.numerics.columns import fading_sums
 from tegraph.simulate.system import BURN_IN, System, generator, make_system
 from tegraph.simulate.taxa import independent_taxa
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from tegraph.contracts import fading_sums
 from tegraph.errors import check_whole
+from tegraph.numerics.columns import fading_sums
 from tegraph.simulate.system import BURN_IN, System, generator, make_system
 
 

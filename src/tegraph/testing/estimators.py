@@ -6,8 +6,8 @@ from collections.abc import Callable
 import numpy as np
 
 from tegraph import registry
-from tegraph.analyses.transfer import TransferEntropy, transfer_entropy
 from tegraph.contracts import Estimator
+from tegraph.measures.transfer import TransferEntropy, transfer_entropy
 from tegraph.testing.report import expect, run_checks
 
 _N_SAMPLES = 4000

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from tegraph import registry
-from tegraph.analyses.discovery import discover
 from tegraph.contracts import Pruner
+from tegraph.discovery.discover import discover
 from tegraph.testing.report import expect, run_checks
 
 

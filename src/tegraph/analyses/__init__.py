@@ -1,1 +1,0 @@
-"""The four analyses, and the steps that they share."""

@@ -1,0 +1,1 @@
+"""Settle the estimators, prune once, correct, and measure the links."""

@@ -1,0 +1,191 @@
+"""Which estimator serves which target, and why."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from tegraph import registry
+from tegraph.contracts import Embedding, Estimator, Prepared, Query, Terms
+from tegraph.contracts.component import option_values
+from tegraph.contracts.query import Misfit
+from tegraph.errors import InputError, PluginError
+from tegraph.hooks import EstimatorSpec
+from tegraph.significance.method import Method
+
+EstimatorChoice: TypeAlias = str | Estimator | Mapping[Hashable, str | Estimator]
+#: By targets, a maker of the query that their estimator is to check.
+Models: TypeAlias = Mapping[tuple[int, ...], Callable[[], Query]]
+
+LOAD_THAT_MISLEADS = 4
+_MOST_NARROW_COLUMNS = 3
+# How often a network that the first choice describes fully hands over any target.
+_NEEDLESS_HANDOVERS = 1e-3
+
+
+class Chosen(NamedTuple):
+    prepared: Prepared
+    reason: str
+
+
+class _OnDemand(Sequence[Query]):
+    """Queries that cost nothing unless they are looked at, and are never all held at once."""
+
+    def __init__(self, makers: list[Callable[[], Query]]) -> None:
+        self._makers = makers
+
+    def __len__(self) -> int:
+        return len(self._makers)
+
+    def __getitem__(self, at: Any) -> Any:
+        return (
+            [make() for make in self._makers[at]] if isinstance(at, slice) else self._makers[at]()
+        )
+
+
+class Chooser:
+    """Resolves ``estimator=`` options on one embedding, preparing each estimator once.
+
+    Attributes
+    ----------
+    chosen : dict
+        By the targets, and by the estimator that the option gave them at first.
+    """
+
+    def __init__(self, embedding: Embedding) -> None:
+        self._embedding, self._series = embedding, embedding.series
+        self._by_name: dict[str, Estimator] = {}
+        self._by_kinds: dict[frozenset[str], str] = {}
+        self._prepared: list[Prepared] = []
+        self._misfits: dict[int, Misfit] = {}
+        self.chosen: dict[tuple[tuple[int, ...], Prepared], Chosen] = {}
+
+    def choose(
+        self, choice: EstimatorChoice, targets: Sequence[int], *, pooled: bool = False
+    ) -> Prepared:
+        """The estimator for `targets` taken together; "auto" where their entries differ.
+
+        Targets that may be `pooled` into one need only be carried one at a time.
+        """
+        wanted = self._wanted(choice, targets)
+        first = self._prepare(self._most_suited(targets) if wanted == "auto" else wanted)
+        chosen = Chosen(first, "named in the options")
+        if wanted == "auto":
+            misfits = [self._misfits[target] for target in targets if target in self._misfits]
+            chosen = Chosen(first, "it suits these kinds of column")
+            if misfits:
+                chosen = self._take_over(first, targets[:1] if pooled else targets, misfits)
+        self.chosen.pop((tuple(targets), first), None)  # so that the latest comes last
+        self.chosen[tuple(targets), first] = chosen
+        return chosen.prepared
+
+    def review(self, choice: EstimatorChoice, models: Models) -> None:
+        """Have targets left to "auto" checked, so that `choose` hands over those that misfit."""
+        batches: dict[Prepared, list[tuple[int, ...]]] = {}
+        for targets in models:
+            if self._wanted(choice, targets) == "auto" and self._misfits.keys().isdisjoint(targets):
+                batches.setdefault(self._prepare(self._most_suited(targets)), []).append(targets)
+        level = _NEEDLESS_HANDOVERS / self._embedding.n_variables
+        for prepared, batch in batches.items():
+            misfits = prepared.misfits(_OnDemand([models[targets] for targets in batch]), level)
+            for targets, misfit in zip(batch, misfits, strict=True):
+                if misfit := misfit or self._too_wide(prepared, targets):
+                    self._misfits |= dict.fromkeys(targets, misfit)
+
+    def _wanted(self, choice: EstimatorChoice, targets: Sequence[int]) -> str | Estimator:
+        wanted: Any = choice
+        if isinstance(choice, Mapping):
+            wanted, *others = (choice.get(self._series.names[t], "auto") for t in targets)
+            if not all(_same(other, wanted) for other in others):
+                wanted = "auto"
+        if not isinstance(wanted, str | Estimator):
+            raise InputError(
+                f"estimator must be a name, a tegraph.Estimator object or a dict of these by "
+                f"target, not {wanted!r}"
+            )
+        return wanted
+
+    def _prepare(self, estimator: str | Estimator) -> Prepared:
+        if isinstance(estimator, str):
+            if estimator not in self._by_name:
+                self._by_name[estimator] = registry.estimator(estimator)
+            estimator = self._by_name[estimator]
+        for prepared in self._prepared:
+            if _same(prepared.estimator, estimator):
+                return prepared
+        self._prepared.append(Method(estimator).prepare(self._embedding))
+        return self._prepared[-1]
+
+    def _most_suited(self, targets: Sequence[int]) -> str:
+        series = self._series
+        own = frozenset(series.kinds[c] for t in targets for c in series.columns[t]) - {"constant"}
+        if own not in self._by_kinds:
+            table = Counter(kind for kind in series.kinds if kind != "constant")
+            self._by_kinds[own] = most_suited(own, table)
+        return self._by_kinds[own]
+
+    def _take_over(self, first: Prepared, targets: Sequence[int], misfits: list[Misfit]) -> Chosen:
+        """The best-rated estimator that the samples can carry."""
+        terms = [*targets, *(term for misfit in misfits for term in misfit.terms)]
+        width = "wide" if self._is_wide(terms) else "narrow"
+        offers = {spec.name: spec.takes_over.get(width, 0) for spec in _usable_specs()}
+        reason = f"{first.estimator.label} {misfits[0].reason}"
+        for name in sorted(filter(offers.get, offers), key=lambda name: -offers[name]):
+            if self._own_load(self._prepare(name), targets) <= LOAD_THAT_MISLEADS:
+                return Chosen(self._prepare(name), reason)
+        return Chosen(first, f"{reason}, but the samples carry no other installed estimator")
+
+    def _too_wide(self, prepared: Prepared, targets: Sequence[int]) -> Misfit | None:
+        if self._is_wide(targets) and self._own_load(prepared, targets) > 1:
+            return Misfit([], "has too few samples for so many columns")
+        return None
+
+    def _is_wide(self, terms: Terms) -> bool:
+        columns, variable = self._series.columns, self._embedding.variable
+        return any(len(columns[variable(term)]) > _MOST_NARROW_COLUMNS for term in terms)
+
+    def _own_load(self, prepared: Prepared, targets: Sequence[int]) -> float:
+        return prepared.load(self._embedding.terms(targets, 0), self._embedding.terms(targets, 1))
+
+
+def most_suited(own: Collection[str], table: Mapping[Any, int]) -> str:
+    """An estimator has to suit the targets' `own` kinds and, on average, those of the table."""
+
+    def fitness(spec: EstimatorSpec) -> float:
+        overall = sum(spec.suits.get(kind, 0) * count for kind, count in table.items())
+        return min([overall / max(sum(table.values()), 1), *(spec.suits.get(k, 0) for k in own)])
+
+    if not (specs := [spec for spec in _usable_specs() if spec.suits]):
+        raise PluginError("no installed estimator offers itself for 'auto'; name one")
+    return max(specs, key=fitness).name
+
+
+def looks_back(choice: EstimatorChoice) -> bool:
+    """Whether this is one estimator that finds its own lags."""
+    if isinstance(choice, str) and choice != "auto":
+        choice = registry.estimator(choice)
+    return isinstance(choice, Estimator) and choice.looks_back
+
+
+def _same(first: Any, second: Any) -> bool:
+    try:
+        return first is second or bool(first == second)
+    except (ValueError, RuntimeError):
+        # A dataclass compares its fields with ==, which for arrays and tensors is no one answer.
+        if type(first) is not type(second) or not isinstance(first, Estimator):
+            return False
+        pairs = zip(option_values(first).values(), option_values(second).values(), strict=True)
+        return all(a is b or _equal_arrays(a, b) for a, b in pairs)
+
+
+def _equal_arrays(first: Any, second: Any) -> bool:
+    with suppress(ValueError, RuntimeError, TypeError):
+        return np.array_equal(first, second)
+    return False
+
+
+def _usable_specs() -> list[EstimatorSpec]:
+    specs = (entry.spec for entry in registry.installed() if not entry.obstacle)
+    return [spec for spec in specs if isinstance(spec, EstimatorSpec)]

@@ -1,1 +1,0 @@
-"""Writing results, and the saved form of a graph."""

@@ -1,0 +1,233 @@
+"""The result of a discovery."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
+from os import PathLike
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from tegraph import writing
+from tegraph.errors import InputError, suggestion
+from tegraph.graph import stored
+from tegraph.limits import check_size
+from tegraph.output import text
+from tegraph.series.tables import plain_names
+from tegraph.series.timeseries import as_series, name_index
+
+if TYPE_CHECKING:
+    import networkx as nx
+    from matplotlib.axes import Axes
+
+_EDGE_TYPES = {
+    **dict.fromkeys(("source", "target", "lags"), object),
+    **dict.fromkeys(("te", "pvalue", "qvalue"), float),
+}
+# The settings that say what a graph's links mean, with their types.
+_REUSED_SETTINGS = {"unit": str, "history": int, "given": list}
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class CausalGraph:
+    """Variables, and the directed, lagged links between them.
+
+    Attributes
+    ----------
+    nodes : list
+        Every variable, linked or not.
+    edges : DataFrame
+        A row for each link, strongest first: ``source, target, lags, te, pvalue, qvalue``.
+        `te` is given the target's past and its other parents.
+    n_samples : dict
+        For each target with links, the samples behind their `te`.
+    histories, estimators, reasons : dict
+        For each target searched: the lags of its own past that were used, its estimator, and why.
+    settings, versions : dict
+        What the options came to, with the seed, and the software that ran.
+    notes : tuple of str
+        What was done to the data. For a graph without links, the last says why.
+    near_misses : DataFrame
+        For a graph without links, the few that came nearest, in the form of `edges`.
+    untested : dict
+        Why a variable could not be tested, as a source, as a target or at all. That it has no such
+        link is then no finding.
+    """
+
+    nodes: list[Hashable]
+    edges: pd.DataFrame
+    n_samples: dict[Hashable, int] = field(default_factory=dict)
+    histories: dict[Hashable, tuple[int, ...]] = field(default_factory=dict)
+    estimators: dict[Hashable, str] = field(default_factory=dict)
+    reasons: dict[Hashable, str] = field(default_factory=dict)
+    settings: dict[str, Any] = field(default_factory=dict)
+    versions: dict[str, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    near_misses: pd.DataFrame = field(default_factory=lambda: edge_table([]))
+    untested: dict[Hashable, str] = field(default_factory=dict)
+
+    def parents(self, name: Hashable) -> list[Hashable]:
+        """The sources of the links into `name`, in the order of `nodes`."""
+        return self._opposite(name, "target", "source")
+
+    def children(self, name: Hashable) -> list[Hashable]:
+        """The targets of the links out of `name`, in the order of `nodes`."""
+        return self._opposite(name, "source", "target")
+
+    def _opposite(self, name: Hashable, near: str, far: str) -> list[Hashable]:
+        if name not in self.nodes:
+            raise InputError(f"the graph has no variable {name!r}; {suggestion(name, self.nodes)}")
+        found = {other for own, other in self.edges[[near, far]].to_numpy() if own == name}
+        return [node for node in self.nodes if node in found]
+
+    def to_networkx(self) -> "nx.DiGraph":
+        """Every node and link, with the columns of `edges` and the settings as attributes."""
+        import networkx as nx
+
+        graph = nx.DiGraph(**self.settings)
+        graph.add_nodes_from(self.nodes)
+        nx.set_node_attributes(graph, self.untested, "untested")
+        for edge in self.edges.to_dict("records"):
+            graph.add_edge(edge.pop("source"), edge.pop("target"), **edge)
+        return graph
+
+    @classmethod
+    def from_networkx(cls, graph: "nx.DiGraph") -> "CausalGraph":
+        """Take a directed graph's nodes and links. Absent attributes become ``()`` and NaN.
+
+        Self-loops are left out, since a target's own past is always conditioned on.
+        """
+        import networkx as nx
+
+        if not isinstance(graph, nx.DiGraph) or graph.is_multigraph():
+            raise InputError(
+                f"the graph must be a CausalGraph or a networkx.DiGraph, not a "
+                f"{type(graph).__name__}; convert it, or open a saved one with CausalGraph.load"
+            )
+        names = dict(zip(graph, plain_names(list(graph)), strict=True))
+        edges = [
+            (
+                *(names[source], names[target], _as_lags(link.get("lags", link.get("lag", ())))),
+                *(link.get(column, np.nan) for column in ("te", "pvalue", "qvalue")),
+            )
+            for source, target, link in graph.edges(data=True)
+            if source != target
+        ]
+        settings = {
+            key: graph.graph[key]
+            for key, kind in _REUSED_SETTINGS.items()
+            if isinstance(graph.graph.get(key), kind)
+        }
+        reasons = graph.nodes(data="untested")
+        untested = {names[node]: why for node, why in reasons if isinstance(why, str)}
+        nodes = list(names.values())
+        return cls(nodes=nodes, edges=edge_table(edges), settings=settings, untested=untested)
+
+    def plot(self, **options: Any) -> "Axes":
+        """Draw the network. The options are those of `tegraph.plot.network`."""
+        from tegraph.plot import network
+
+        return network(self, **options)
+
+    def write_graphml(self, path: str | PathLike, *, nodes: pd.DataFrame | None = None) -> None:
+        """Write GraphML. `nodes`, such as the result of `key_drivers`, adds node attributes."""
+        writing.write_graphml(self.to_networkx(), path, nodes)
+
+    def write_csv(self, path: str | PathLike) -> None:
+        """Write `edges`. A variable that is untested or has no link gets a row with no target."""
+        linked = {*self.edges["source"], *self.edges["target"]}.difference(self.untested)
+        lone = [node for node in self.nodes if node not in linked]
+        rows = ((node, None, (), *[np.nan] * 3) for node in lone)
+        table = edge_table([*self.edges.itertuples(index=False), *rows])
+        if self.untested:
+            table["untested"] = [*[None] * len(self.edges), *map(self.untested.get, lone)]
+        writing.write_csv(table, path, index=False)
+
+    def adjacency(self, *, weighted: bool = True) -> pd.DataFrame:
+        """A matrix with sources in rows: each link's `te`, or 1 if not `weighted`, and else 0."""
+        size = len(self.nodes)
+        check_size(size, size, "use the list of links")
+        matrix = np.zeros((size, size), float if weighted else int)
+        matrix[tuple(self.link_ends().T)] = self.edges["te"] if weighted else 1
+        return pd.DataFrame(matrix, *(name_index(self.nodes, end) for end in ("source", "target")))
+
+    def link_ends(self) -> np.ndarray:
+        """The places in `nodes` of each link's source and target, shape (n_links, 2)."""
+        place = {name: at for at, name in enumerate(self.nodes)}
+        ends = [[place[name] for name in self.edges[end]] for end in ("source", "target")]
+        return np.array(ends, dtype=int).T
+
+    def write_adjacency(self, path: str | PathLike, *, weighted: bool = True) -> None:
+        """Write `adjacency` as CSV."""
+        writing.write_csv(self.adjacency(weighted=weighted), path, index=True)
+
+    def write_html(
+        self,
+        path: str | PathLike,
+        *,
+        data: Any = None,
+        drivers: pd.DataFrame | None = None,
+        files: str | PathLike | Sequence[str | PathLike] = (),
+    ) -> None:
+        """Write a report that needs nothing but a browser.
+
+        Parameters
+        ----------
+        data : optional
+            What the graph was made from. The report describes it, and holds no measurements.
+        drivers : DataFrame, optional
+            From `key_drivers`, for the ranking and the sizes of the nodes.
+        files : path or list of paths
+            Where the data were read from. Only their names and sizes are shown.
+        """
+        from tegraph.output.report.graph_report import graph_page
+        from tegraph.output.report.provenance import Source
+
+        paths = [files] if isinstance(files, str | PathLike) else files
+        source = Source(None if data is None else as_series(data, self), paths)
+        graph_page(self, source, drivers).write(path)
+
+    def save(self, path: str | PathLike) -> None:
+        """Write the whole graph as versioned JSON, for `load`."""
+        stored.save(vars(self), path)
+
+    @classmethod
+    def load(cls, path: str | PathLike) -> "CausalGraph":
+        """Open a file written by `save`. Nothing in it is executed."""
+        parts = stored.load(path)
+        return cls(**parts | {key: edge_table(parts[key]) for key in stored.TABLES})
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, CausalGraph):
+            return NotImplemented
+        rest = dict.fromkeys(stored.TABLES)
+        same_tables = all(getattr(self, key).equals(getattr(other, key)) for key in rest)
+        return same_tables and vars(self) | rest == vars(other) | rest
+
+    def __repr__(self) -> str:
+        return text.as_text(self._summary())
+
+    def _repr_html_(self) -> str:
+        return text.as_html(self._summary())
+
+    def _summary(self) -> list[str | pd.DataFrame]:
+        sizes = text.counted(len(self.nodes), "variable"), text.counted(len(self.edges), "link")
+        head = [f"CausalGraph: {', '.join(sizes)}", *text.untested_lines(self.untested)]
+        return [*head, self.edges] if len(self.edges) else [*head, *self.notes[-1:]]
+
+
+def edge_table(rows: Iterable[tuple]) -> pd.DataFrame:
+    """`CausalGraph.edges` from its rows, with every name's type kept."""
+    rows = list(rows)
+    columns = {
+        name: pd.Series(np.fromiter((row[at] for row in rows), kind, len(rows)), dtype=kind)
+        for at, (name, kind) in enumerate(_EDGE_TYPES.items())
+    }
+    return pd.DataFrame(columns, copy=False)
+
+
+def _as_lags(lags: Any) -> tuple[int, ...]:
+    listed = lags.replace(",", " ").split() if isinstance(lags, str) else np.ravel(lags).tolist()
+    if not all(str(lag).isdecimal() and int(lag) > 0 for lag in listed):
+        raise InputError(f"a link has the lags {lags!r}; lags are whole numbers of at least 1")
+    return tuple(sorted({int(lag) for lag in listed}))

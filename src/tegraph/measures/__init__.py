@@ -1,0 +1,1 @@
+"""Transfer entropy, connectivity, key drivers and comparisons."""

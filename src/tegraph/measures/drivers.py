@@ -1,0 +1,157 @@
+"""Which variables drive the whole system: OutTE and InTE (Lee 2025)."""
+
+from typing import Any
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from tegraph.adjusting.plan import Lags, Reach, left_open
+from tegraph.discovery.analysis import Analysis, Options
+from tegraph.discovery.choice import EstimatorChoice, looks_back
+from tegraph.discovery.discover import NAMING, discover
+from tegraph.discovery.rows import series_for
+from tegraph.discovery.untested import NO_ROLE, NO_SOURCE, NO_TARGET
+from tegraph.errors import InputError, listing
+from tegraph.graph import CausalGraph
+from tegraph.limits import check_pairs
+from tegraph.measures.neighbours import Neighbours
+from tegraph.running.workers import Workers
+from tegraph.series.timeseries import TimeSeries, name_index
+from tegraph.significance.winners_curse import honest_shares
+
+_BYTES_PER_PAIR = 160
+_COLUMNS = [
+    *("out_te", "in_te", "out_te_raw", "in_te_raw"),
+    *("out_degree", "in_degree", "betweenness", "out_te_sum", "in_te_sum"),
+    *("out_te_low", "out_te_high", "in_te_low", "in_te_high"),
+]
+
+
+def key_drivers(
+    data: Any,
+    *,
+    graph: CausalGraph | nx.DiGraph | None = None,
+    prune: bool = True,
+    intervals: bool | None = None,
+    estimator: EstimatorChoice = "auto",
+    max_lag: Reach = "auto",
+    lags: Lags = None,
+    history: Reach = "auto",
+    adjust: bool = True,
+    unit: str = "nats",
+    seed: int = 0,
+    mask: Any = None,
+    surrogates: Any = None,
+    **discover_options: Any,
+) -> pd.DataFrame:
+    """Rank the variables by how much they drive the rest of the system.
+
+    OutTE is the TE from a variable to all its children together, and InTE the TE into it from
+    all its parents together. Neither is a sum over links.
+
+    Parameters
+    ----------
+    data
+        A `TimeSeries`, or anything that it takes.
+    graph : CausalGraph or networkx.DiGraph, optional
+        Supplies children, parents and lags. By default, `discover` makes one.
+    prune : bool
+        If False, every other variable counts as a child and a parent.
+    intervals : bool, optional
+        Whether to compute them. By default, unless `prune` is False.
+    estimator, max_lag, lags, history, adjust, unit, seed, mask, surrogates
+        As for `transfer_entropy`. With a graph, ``"auto"`` lags are the graph's own.
+    **discover_options
+        Passed to `discover`, such as ``alpha=`` or ``n_jobs=``.
+
+    Returns
+    -------
+    DataFrame
+        A row for each variable, highest OutTE first: ``out_te, in_te`` (corrected for small samples
+        and for the choice of neighbours), ``out_te_raw, in_te_raw``, ``out_degree, in_degree,
+        betweenness``, ``out_te_sum, in_te_sum`` (sums of bivariate TE), and 95% intervals
+        ``out_te_low, out_te_high, in_te_low, in_te_high``. ``attrs`` is as for `connectivity`.
+
+    Examples
+    --------
+    >>> from tegraph import simulate
+    >>> key_drivers(simulate.isxr(1000).data, unit="bits").out_te.round(1).head(2).to_dict()
+    {'I': 2.0, 'S': 1.0}
+    """
+    series = series_for(data, mask, surrogates, graph, *map(discover_options.get, NAMING))
+    shared: dict[str, Any] = {"estimator": estimator, "max_lag": max_lag, "lags": lags}
+    shared |= {"history": history, "adjust": adjust, "unit": unit, "seed": seed}
+    shared |= {"mask": mask, "surrogates": surrogates}
+    if not prune:
+        check_pairs(len(series.names), len(series.names), _BYTES_PER_PAIR, "use fewer, or prune")
+    running = {name: discover_options.get(name) for name in ("n_jobs", "executor", "progress")}
+    if graph is None and prune:
+        graph = discover(series, **shared, **discover_options)
+    elif unused := [name for name in discover_options if name not in running]:
+        raise InputError(f"{listing(unused)} would go to discover, which is not run; remove it")
+    if graph is not None and not isinstance(graph, CausalGraph):
+        graph = CausalGraph.from_networkx(graph)
+
+    options = shared if graph is None else _as_in_graph(graph, shared)
+    with Workers(**running) as workers:
+        analysis = Analysis(series, Options(**options), workers)
+        neighbours = Neighbours(analysis, graph, prune)
+        neighbours.review()
+        columns = neighbours.joint_te(intervals=prune if intervals is None else intervals)
+        columns |= _centralities(series, graph) | neighbours.summed_te()
+    if graph is not None and prune:
+        shares = honest_shares(graph)
+        for measure, end in (("out_te", "source"), ("in_te", "target")):
+            for column in (measure, f"{measure}_low"):
+                columns[column] *= [shares[end].get(name, 1) for name in series.names]
+        _blank_untested(columns, series, graph)
+    table = pd.DataFrame(columns, index=name_index(series.names, "variable"))
+    table = table[_COLUMNS].sort_values("out_te", ascending=False, kind="stable")
+    table.attrs = _record(analysis, graph, prune, neighbours.notes)
+    return table
+
+
+def _blank_untested(columns: dict[str, np.ndarray], series: TimeSeries, graph: CausalGraph) -> None:
+    """A 0 would say that the variable was tested in that role, and had no link."""
+    for measure, reason in (("out_te", NO_SOURCE), ("in_te", NO_TARGET)):
+        unknown = [graph.untested.get(name) in (reason, NO_ROLE) for name in series.names]
+        for column in (name for name in columns if name.startswith(measure)):
+            columns[column] = np.where(unknown, np.nan, columns[column])
+
+
+def _record(
+    analysis: Analysis, graph: CausalGraph | None, prune: bool, notes: list[str]
+) -> dict[str, Any]:
+    """The settings and notes, with the graph's wherever it alone has something to say."""
+    inherited, own = graph.settings if graph else {}, analysis.settings() | {"prune": prune}
+    settings = own | {key: inherited[key] for key in inherited if own.get(key) in (None, "", [])}
+    notes = [*analysis.notes(), *(graph.notes if graph else ()), *notes]
+    return {"settings": settings, "notes": tuple(dict.fromkeys(notes)), **analysis.choices()}
+
+
+def _as_in_graph(graph: CausalGraph, options: dict[str, Any]) -> dict[str, Any]:
+    options = dict(options)
+    reach = options["max_lag"], options["lags"], options["history"]
+    if left_open(*reach) and graph.settings.get("open_ended") and looks_back(options["estimator"]):
+        # Fixing the lags would blind the estimator to links that it found further back.
+        return options
+    if options["max_lag"] == "auto" and options["lags"] is None:
+        linked = {lag for lags in graph.edges["lags"] for lag in lags}
+        options["lags"] = {*graph.settings.get("lags", ()), *linked} or None
+    if options["history"] == "auto":
+        options["history"] = graph.settings.get("history", "auto")
+    return options
+
+
+def _centralities(series: TimeSeries, graph: CausalGraph | None) -> dict[str, np.ndarray]:
+    """Degrees and betweenness in `graph`, or without one, in the complete graph."""
+    size = len(series.names)
+    degrees, betweenness = np.full((2, size), 0 if graph else size - 1), np.zeros(size)
+    if graph is not None:
+        pairs = graph.edges[["source", "target"]].to_numpy()
+        linked = nx.DiGraph([(series.index(s), series.index(t)) for s, t in pairs])
+        for node, n_paths in nx.betweenness_centrality(linked, normalized=False).items():
+            degrees[:, node] = linked.out_degree(node), linked.in_degree(node)
+            betweenness[node] = n_paths / max((size - 1) * (size - 2), 1)
+    return {"out_degree": degrees[0], "in_degree": degrees[1], "betweenness": betweenness}

@@ -1,0 +1,145 @@
+"""Which links and drivers hold when parts of the data are left out."""
+
+import warnings
+from collections import Counter
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tegraph.discovery.analysis import Options
+from tegraph.discovery.discover import NAMING, discover
+from tegraph.discovery.rows import as_mask, series_for
+from tegraph.errors import InputError, TegraphWarning, check_whole
+from tegraph.graph import CausalGraph
+from tegraph.measures.drivers import key_drivers
+from tegraph.output import text
+from tegraph.running.progress import Progress, reporting
+from tegraph.series.timeseries import TimeSeries, name_index
+
+_N_BLOCKS = 24
+_SHARED = {*Options.__annotations__, "n_jobs", "executor"}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Stability:
+    """What `stability` found.
+
+    Attributes
+    ----------
+    graph : CausalGraph
+        Of all the data.
+    links : DataFrame
+        ``source, target, frequency, in_graph``, for every link that any run found.
+    drivers : DataFrame
+        The table of `key_drivers`, with ``rank``; ``rank_best`` and ``rank_worst``, between which
+        90% of the subsamples put it; and ``top_share``, how often it was in the top.
+    """
+
+    graph: CausalGraph
+    links: pd.DataFrame
+    drivers: pd.DataFrame
+
+    def __repr__(self) -> str:
+        return text.as_text(self._summary())
+
+    def _repr_html_(self) -> str:
+        return text.as_html(self._summary())
+
+    def _summary(self) -> list[str | pd.DataFrame]:
+        ranks = self.drivers[["out_te", "rank", "rank_best", "rank_worst", "top_share"]]
+        links = text.counted(len(self.links), "link")
+        title = f"Stability: {links} in any run, {len(self.graph.edges):,} in all the data"
+        return [title, ranks.reset_index(), self.links]
+
+
+def stability(
+    data: Any,
+    *,
+    n_subsamples: int = 30,
+    share: float = 2 / 3,
+    top: int = 10,
+    progress: Progress = None,
+    **options: Any,
+) -> Stability:
+    """Repeat `discover` and `key_drivers` on random blocks of time, or random trials.
+
+    Parameters
+    ----------
+    data
+        A `TimeSeries`, or anything that it takes.
+    n_subsamples : int
+    share : float
+        How much of the data each keeps.
+    top : int
+        How many drivers count as the top.
+    progress, **options
+        As for `discover`.
+
+    Examples
+    --------
+    >>> from tegraph import simulate
+    >>> stability(simulate.sr(300).data, n_subsamples=5).links.frequency.max().item()
+    1.0
+    """
+    check_whole("n_subsamples", n_subsamples, 2)
+    check_whole("top", top, 1)
+    if not isinstance(share, Real) or not 0 < float(share) < 1:
+        raise InputError(f"share must lie between 0 and 1, not {share!r}")
+    series = series_for(data, *map(options.get, ("mask", "surrogates", *NAMING)))
+
+    def run(options: dict[str, Any], number: int) -> tuple[CausalGraph, pd.DataFrame]:
+        if number and options.get("checkpoint") is not None:
+            options = options | {"checkpoint": f"{options['checkpoint']}.{number}"}
+        graph = discover(series, **options, progress=False)
+        shared = {name: options[name] for name in options if name in _SHARED}
+        return graph, key_drivers(
+            series, graph=graph, intervals=not number, **shared, progress=False
+        )
+
+    graph, drivers = run(options, 0)
+    usable, blocks = as_mask(series, options.get("mask")), _blocks(series)
+    rng, n_blocks = np.random.default_rng(graph.settings["seed"]), blocks.max() + 1
+    found: Counter = Counter()
+    ranks = []
+    with warnings.catch_warnings(), reporting(progress, "stability", "subsample") as report:
+        warnings.simplefilter("ignore", TegraphWarning)  # they were given for the whole
+        for done in range(1, n_subsamples + 1):
+            kept = (rng.permutation(n_blocks) < np.clip(share * n_blocks, 1, n_blocks - 1))[blocks]
+            part, table = run(options | {"mask": kept if usable is None else kept & usable}, done)
+            found.update(_pairs(part))
+            ranks.append(_ranks(table)[drivers.index].to_numpy())
+            report(done, n_subsamples)
+
+    best, worst = np.quantile(ranks, [0.05, 0.95], axis=0, method="nearest")
+    in_top = (np.array(ranks) <= min(top, len(drivers) - 1)).mean(axis=0)
+    drivers = drivers.assign(
+        rank=_ranks(drivers), rank_best=best, rank_worst=worst, top_share=in_top
+    )
+    whole = set(_pairs(graph))
+    pairs = sorted(dict.fromkeys([*_pairs(graph), *found]), key=lambda pair: -found[pair])
+    links = {
+        end: name_index([pair[at] for pair in pairs]) for at, end in enumerate(("source", "target"))
+    }
+    links["frequency"] = np.array([found[pair] for pair in pairs]) / n_subsamples
+    links["in_graph"] = np.array([pair in whole for pair in pairs], dtype=bool)
+    return Stability(graph, pd.DataFrame(links), drivers)
+
+
+def _blocks(series: TimeSeries) -> np.ndarray:
+    """Each row's block, from 0: its trial where there are many."""
+    trials = np.unique(series.trial, return_inverse=True)[1]
+    if trials.max() >= _N_BLOCKS // 2:
+        return trials
+    return np.arange(len(series)) * min(_N_BLOCKS, len(series)) // len(series)
+
+
+def _pairs(graph: CausalGraph) -> list[tuple]:
+    return list(zip(graph.edges["source"], graph.edges["target"], strict=True))
+
+
+def _ranks(drivers: pd.DataFrame) -> pd.Series:
+    """Ties take the worst of their ranks, so that driving nothing never counts as a high one."""
+    return drivers["out_te"].fillna(0).rank(method="max", ascending=False).astype(int)

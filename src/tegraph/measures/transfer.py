@@ -1,0 +1,285 @@
+"""Transfer entropy between chosen variables."""
+
+from collections.abc import Callable, Hashable, Sequence
+from copy import copy
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from tegraph.adjusting.plan import Lags, Reach
+from tegraph.contracts import Level, Prepared, Query, Terms, sidak
+from tegraph.discovery.analysis import Analysis, Options, fullest_model, overloaded
+from tegraph.discovery.choice import EstimatorChoice
+from tegraph.discovery.rows import check_source_can_move, series_for
+from tegraph.errors import InputError, TooFewSamples, listing, warn
+from tegraph.measures.shortcut import as_names, shortcut
+from tegraph.output import text
+from tegraph.series.timeseries import TimeSeries
+from tegraph.significance.intervals import Uncertain
+
+_PVALUE_RANGE = Level(alpha=1, floor=1e-4)
+
+
+class Workings(NamedTuple):
+    """What lies behind an estimate."""
+
+    settings: dict[str, Any]
+    reason: str
+    notes: tuple[str, ...]
+    prepared: Prepared
+    roles: tuple[Terms, Terms, Terms]
+    per_nat: float
+    n_searches: float
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TransferEntropy:
+    """One estimate. `pvalue`, `interval`, `local` and `model` are computed on first use.
+
+    Attributes
+    ----------
+    value : float
+        The bias-corrected estimate, never negative.
+    raw : float
+        The same before that correction.
+    n_samples : int
+        The time steps at which every term had a value.
+    """
+
+    source: list[Hashable]
+    target: list[Hashable]
+    given: list[Hashable]
+    value: float
+    raw: float
+    unit: str
+    n_samples: int
+    _workings: "Workings | Callable[[], TransferEntropy]"
+
+    @cached_property
+    def _known(self) -> Workings:
+        return self._workings()._known if callable(self._workings) else self._workings
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """What the options came to."""
+        return self._known.settings
+
+    @property
+    def reason(self) -> str:
+        """Why this estimator was used."""
+        return self._known.reason
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was done to the data."""
+        return self._known.notes
+
+    @cached_property
+    def pvalue(self) -> float:
+        """The chance of an estimate this large if the source told nothing."""
+        (source, target, given), prepared = self._known.roles, self._known.prepared
+        rows = prepared.embedding.complete_rows(source, target, given)
+        check_source_can_move(prepared.embedding, source, rows)
+        search = prepared.start(target, given, np.random.default_rng(self.settings["seed"]))
+        prepared.check(pvalue := search.test(source, _PVALUE_RANGE))
+        return sidak(pvalue, self._known.n_searches)
+
+    @cached_property
+    def interval(self) -> tuple[float, float]:
+        """A 95% confidence interval around `value`."""
+        error = self._known.prepared.standard_error(*self._known.roles)
+        per_nat = self._known.per_nat
+        low, high = Uncertain(self.value / per_nat, self.n_samples, *error).interval
+        return min(low * per_nat, self.value), high * per_nat
+
+    @cached_property
+    def local(self) -> pd.Series:
+        """The transfer into each usable time step. Its mean is `raw`."""
+        try:
+            local = self._known.prepared.local(*self._known.roles)
+        except NotImplementedError:
+            raise InputError(
+                f"the estimator {self._known.prepared.estimator.label!r} has no local values; "
+                "use one that has"
+            ) from None
+        embedding = self._known.prepared.embedding
+        index = embedding.series.row_index()[embedding.complete_rows(*self._known.roles)]
+        return pd.Series(local * self._known.per_nat, index, name="local_te")
+
+    @cached_property
+    def model(self) -> Any:
+        """What the estimator fitted, where it has something to show."""
+        try:
+            return self._known.prepared.model(*self._known.roles)
+        except NotImplementedError:
+            raise InputError(
+                f"the estimator {self._known.prepared.estimator.label!r} has no fitted model to "
+                "show; use one that has"
+            ) from None
+
+    def to_frame(self) -> pd.DataFrame:
+        """The estimate as one row, with its p-value and interval."""
+        roles = {"source": self.source, "target": self.target, "given": self.given}
+        row: dict[str, Any] = {role: ", ".join(map(str, names)) for role, names in roles.items()}
+        row |= {"value": self.value, "raw": self.raw, "unit": self.unit, "pvalue": self.pvalue}
+        row |= {"low": self.interval[0], "high": self.interval[1], "n_samples": self.n_samples}
+        table = pd.DataFrame([row])
+        table.attrs = {"settings": self.settings, "reason": self.reason, "notes": self.notes}
+        return table
+
+    def __float__(self) -> float:
+        return self.value
+
+    def __repr__(self) -> str:
+        return text.as_text([self._summary()])
+
+    def _repr_html_(self) -> str:
+        return text.as_html([self._summary()])
+
+    def _summary(self) -> str:
+        """The p-value and interval show once they are known: looking must not start a test."""
+        known = vars(self)
+        details = [f"raw {self.raw:.4g}", text.counted(self.n_samples, "sample")]
+        if "interval" in known:
+            details.append("95% interval {:.3g} to {:.3g}".format(*self.interval))
+        if "pvalue" in known:
+            details.append(f"p = {self.pvalue:.2g}")
+        name = text.transfer_name(self.source, self.target, self.given).replace("→", "->")
+        return f"TE {name}: {self.value:.4g} {self.unit} ({', '.join(details)})"
+
+
+def transfer_entropy(
+    data: Any,
+    source: Any,
+    target: Any,
+    *,
+    given: Any = (),
+    estimator: EstimatorChoice = "auto",
+    max_lag: Reach = "auto",
+    lags: Lags = None,
+    history: Reach = "auto",
+    adjust: bool = True,
+    unit: str = "nats",
+    seed: int = 0,
+    mask: Any = None,
+    surrogates: Any = None,
+) -> TransferEntropy:
+    """Measure what the past of `source` tells about `target`, beyond its own past (Schreiber 2000).
+
+    Parameters
+    ----------
+    data
+        A `TimeSeries`, or anything that it takes.
+    source, target, given : name or list of names
+        Several names act as one vector. `given` is conditioned on, at the source's lags.
+    estimator : str, Estimator or dict
+        A name, an object, or a dict of these by target.
+    max_lag : int or "auto"
+        The source's lags are 1 to this. ``"auto"`` is 1, and any further lag that clearly acts.
+    lags : list of int, optional
+        Exact source lags, in place of `max_lag`.
+    history : int or "auto"
+        The target's own lags are 1 to this. ``"auto"`` follows the target's memory.
+    adjust : bool
+        Whether to allow for trend, season, evoked response, volatility and sequencing depth.
+    unit : {"nats", "bits"}
+    seed : int
+        Fixes the surrogates, and any training.
+    mask : array of bool, optional
+        The time steps to analyse: a flag for each row, or for each step of a trial. Their lags
+        may reach into the others.
+    surrogates : callable or array, optional
+        ``surrogates(values, rng)`` returns a stand-in for one source's (row, column) array. Or a
+        label for each row: permutations then exchange only rows with the same label.
+
+    Examples
+    --------
+    >>> from tegraph import simulate
+    >>> result = transfer_entropy(simulate.sr(1000).data, "S", "R", unit="bits")
+    >>> round(result.value, 1), result.pvalue < 0.001
+    (1.0, True)
+    """
+    options = Options(estimator, max_lag, lags, history, adjust, unit, seed, mask, surrogates)
+    if (quick := shortcut(data, (source, target, given), options)) is None:
+        return _measured(data, source, target, given, options)
+    roles = as_names(source), as_names(target), as_names(given)
+    later = partial(_measured, quick.data, *roles, options)
+    return TransferEntropy(*roles, quick.value, quick.raw, unit, quick.n_samples, later)
+
+
+def _measured(data: Any, source: Any, target: Any, given: Any, options: Options) -> TransferEntropy:
+    series = series_for(data, options.mask, options.surrogates, source, target, given)
+    transfer = Transfer(series, source, target, given, options)
+    return transfer.measure(transfer.analysis.lags)
+
+
+class Transfer:
+    """The variables of one transfer entropy in their roles, to be measured at any of its lags."""
+
+    def __init__(
+        self, table: TimeSeries, source: Any, target: Any, given: Any, options: Options
+    ) -> None:
+        self._table = table
+        self._names = _role_names(table, source=source, target=target, given=given)
+        series = table.select([name for role in self._names for name in role])
+        self._sources, self._targets, self._others = map(series.indices, self._names)
+        self.analysis = Analysis(series, options, targets=self._targets, table=table)
+        self.analysis.varying()
+        model = partial(fullest_model, *self._question(self.analysis.lags))
+        self.analysis.review({tuple(self._targets): model})
+
+    def measure(self, lags: Sequence[int]) -> TransferEntropy:
+        analysis, (prepared, query) = self.analysis, self._question(lags)
+        ((raw, value, n_samples, enough),), (roles,) = analysis.estimate([(prepared, query)]), query
+        if not enough[0]:
+            raise TooFewSamples(
+                f"{listing(analysis.series.names)} have {n_samples[0]} complete samples together, "
+                f"and the estimator {prepared.estimator.label!r} needs "
+                f"{prepared.fewest_samples(*roles)}; use fewer variables or lags, or more data"
+            )
+        if overloaded(prepared, query):
+            warn(
+                f"{n_samples[0]} samples are too few for the TE from {listing(self._names[0])} to "
+                f"{listing(self._names[1])} on this many terms; use fewer lags, variables or bins."
+            )
+        said = analysis.settings(), analysis.reason(), analysis.notes()
+        workings = Workings(*said, prepared, roles, analysis.per_nat, analysis.plan.n_searches)
+        unit, count = analysis.options.unit, int(n_samples[0])
+        return TransferEntropy(*self._names, float(value[0]), float(raw[0]), unit, count, workings)
+
+    def within(self, mask: np.ndarray) -> TransferEntropy | None:
+        """With the same lags and estimator, on the rows of `mask`; None if they are too few."""
+        analysis = self.analysis
+        estimator = analysis.prepared(self._targets).estimator
+        options = replace(analysis.options, estimator=estimator, mask=mask)
+        part = copy(self)
+        try:
+            part.analysis = Analysis(
+                analysis.series, options, table=self._table, plan=analysis.plan
+            )
+            return part.measure(analysis.lags)
+        except TooFewSamples:
+            return None
+
+    def _question(self, lags: Sequence[int]) -> tuple[Prepared, Query]:
+        analysis, terms = self.analysis, self.analysis.embedding.terms
+        given = np.concatenate([analysis.past(self._targets), terms(self._others, lags)])
+        query = Query([terms(self._sources, lags)], terms(self._targets, 0), given)
+        return analysis.prepared(self._targets), query
+
+
+def _role_names(series: TimeSeries, **roles: Any) -> tuple[list, list, list]:
+    names = {role: [series.names[at] for at in series.indices(roles[role])] for role in roles}
+    if not names["source"] or not names["target"]:
+        raise InputError("source and target each need at least one variable")
+    for first, second in combinations(names, 2):
+        if shared := [name for name in names[first] if name in names[second]]:
+            raise InputError(
+                f"{listing(shared)} cannot be both {first} and {second}; give each variable one "
+                "role (the target's own past is always conditioned on)"
+            )
+    return names["source"], names["target"], names["given"]

@@ -1,0 +1,1 @@
+"""Numerical helpers that the engine and its plugins share."""

@@ -1,0 +1,108 @@
+"""The report on a causal graph and its drivers."""
+
+from collections.abc import Hashable
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from tegraph.output.report import methods
+from tegraph.output.report.explorer import network_data
+from tegraph.output.report.page import Page
+from tegraph.output.report.provenance import Source, setting_facts
+from tegraph.output.report.tables import Table, drivers_table, table
+from tegraph.output.text import cell_text, counted, printable, settings_of, unit_of, untested_lines
+
+if TYPE_CHECKING:
+    from tegraph.graph import CausalGraph
+
+
+def graph_page(
+    graph: "CausalGraph",
+    source: Source,
+    drivers: pd.DataFrame | None = None,
+    frequencies: pd.DataFrame | None = None,
+) -> Page:
+    """`frequencies` are the links of `stability`."""
+    linked = len(graph.edges) > 0
+    network = network_data(graph, drivers) if linked else None
+    nodes = {name: at for at, name in enumerate(graph.nodes)} if linked else {}
+    of_drivers = {} if drivers is None else settings_of(drivers)
+    paragraph = [methods.discovery(graph.settings, graph.versions)]
+    tables = []
+    if drivers is not None and (linked or (drivers["out_te"] > 0).any()):
+        paragraph.append(methods.ranking(of_drivers, graph.settings))
+        tables.append(drivers_table(drivers, nodes))
+    tables += _link_tables(graph, nodes)
+    if frequencies is not None:
+        paragraph.append(methods.subsampling())
+        tables.append(_frequencies_table(frequencies, nodes))
+    reason = [] if linked else graph.notes[-1:]
+    notes = source.notes(graph.notes, () if drivers is None else drivers.attrs.get("notes", ()))
+    return Page(
+        title=source.title("Who drives whom"),
+        lead=_lead(graph, drivers),
+        cautions=untested_lines(graph.untested) + (_cautions if linked else _why_empty)(graph),
+        network=network,
+        tables=[table for table in tables if table.rows],
+        facts=source.facts(),
+        notes=[note for note in notes if note not in reason],
+        methods=" ".join(paragraph),
+        settings=setting_facts(graph.settings),
+        versions=setting_facts(graph.versions),
+    )
+
+
+def _lead(graph: "CausalGraph", drivers: pd.DataFrame | None) -> str:
+    variables = counted(len(graph.nodes), "variable")
+    if graph.edges.empty:
+        return f"No link was found among {variables}."
+    lead = f"{counted(len(graph.edges), 'link')} among {variables}."
+    if drivers is None or not (drivers["out_te"] > 0).any():
+        return lead
+    first = drivers["out_te"].argmax()
+    value = f"{cell_text(drivers['out_te'].iloc[first])} {unit_of(drivers)}".strip()
+    return f"{lead} First by OutTE is {printable(drivers.index[first])}, with {value}."
+
+
+def _cautions(graph: "CausalGraph") -> list[str]:
+    if graph.settings.get("correction") != "target":
+        return []
+    alpha, n_targets = graph.settings["alpha"], len(graph.histories) or len(graph.nodes)
+    expected = float(f"{alpha * n_targets:.2g}")
+    return [
+        "Errors were controlled for each target, not over the whole graph. Chance alone could "
+        f"give a parent to about {expected:g} of the "
+        f"{counted(n_targets, 'target')}. Of these links, "
+        f"{(graph.edges['qvalue'] <= alpha).sum():,} would also pass a false discovery rate of "
+        f"{alpha:g}."
+    ]
+
+
+def _why_empty(graph: "CausalGraph") -> list[str]:
+    # The near misses get a table.
+    reason = [note.partition(" Nearest misses: ")[0] for note in graph.notes[-1:]]
+    return [
+        *(printable(text.removeprefix("No links. ").replace("<=", "≤")) for text in reason),
+        "That is no proof of independence: a weaker link could have gone unseen. More samples, "
+        "or fewer variables, lower the bar.",
+    ]
+
+
+def _link_tables(graph: "CausalGraph", nodes: dict[Hashable, int]) -> list[Table]:
+    unit = f" (in {graph.settings['unit']})" if "unit" in graph.settings else ""
+    meaning = (
+        f"TE{unit} is what the source's past adds to predicting the target, beyond the target's "
+        "own past and other parents. p allows for the search over one target's candidates, and q "
+        "for the whole graph."
+    )
+    misses = graph.near_misses.drop(columns="qvalue")
+    return [
+        table("links", "Links", meaning, graph.edges, nodes),
+        table("misses", "Near misses", "These came closest, and did not pass.", misses, nodes),
+    ]
+
+
+def _frequencies_table(frequencies: pd.DataFrame, nodes: dict[Hashable, int]) -> Table:
+    caption = "The share of subsamples in which each link was found."
+    frame = frequencies.assign(in_graph=frequencies["in_graph"].map({True: "yes", False: "no"}))
+    return table("stability", "Stability", caption, frame, nodes)

@@ -1,0 +1,1 @@
+"""Tests, negative controls, corrections and intervals."""
