@@ -16,8 +16,6 @@ _TOO_MANY_CONDITIONS = (
 class Pairwise(Pruner):
     """Tests each term given only the target's own past, and so keeps indirect links too."""
 
-    forkable = True
-
     def first_query(self, task: Task) -> Query:
         return task.query(task.candidates, task.past)
 
@@ -27,8 +25,6 @@ class Pairwise(Pruner):
 
 class Conditional(Pruner):
     """Tests each term given the target's own past and every other candidate."""
-
-    forkable = True
 
     def first_query(self, task: Task) -> Query:
         if not _can_condition_on_all(task):

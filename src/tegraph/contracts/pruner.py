@@ -35,6 +35,8 @@ class Selection:
         Something that the user should be warned of. Targets with the same text share a warning.
     misses : mapping
         The p-values of terms that came near, as in `Search.misses`.
+    undirected : sequence of Link
+        Variables that depend on the target where the data show no direction.
     """
 
     target: int
@@ -42,6 +44,7 @@ class Selection:
     history: tuple[int, ...] | None = None
     doubt: str = ""
     misses: Mapping[int, float] = field(default_factory=dict)
+    undirected: Sequence[Link] = ()
 
 
 @dataclass(frozen=True)
@@ -84,7 +87,7 @@ class Task:
         """Start a search that is conditioned on `given` and `terms`."""
         present = self.embedding.terms(self.target, 0)
         rng = np.random.default_rng(self.seed)
-        return self.prepared.start(present, [*self.given, *terms], rng)
+        return self.prepared.search(present, [*self.given, *terms], rng)
 
     def query(self, candidates: np.ndarray, terms: Terms) -> Query:
         """What scoring `candidates` in ``search(terms)`` asks."""

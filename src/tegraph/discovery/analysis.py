@@ -14,6 +14,7 @@ from tegraph.adjusting.plan import LagPlan, Lags, Reach, chosen_lags, left_open,
 from tegraph.adjusting.reach import Reach as DataReach
 from tegraph.adjusting.survey import Survey
 from tegraph.contracts import Embedding, Estimates, Prepared, Pruner, Query
+from tegraph.contracts.nuisance import Nuisance
 from tegraph.discovery.choice import (
     LOAD_THAT_MISLEADS,
     Chooser,
@@ -45,6 +46,7 @@ class Options:
     seed: int
     mask: Any = None
     surrogates: Any = None
+    test: Any = "auto"
 
 
 class Analysis:
@@ -60,6 +62,8 @@ class Analysis:
         The series that this one was selected from.
     plan : optional
         Lags that are already settled.
+    nuisance : optional
+        Nuisance terms that are already found, for this series and mask.
     pruners : optional
         Those that will run, since each may bring an estimator of its own.
     """
@@ -74,6 +78,7 @@ class Analysis:
         every_lag: bool = False,
         table: TimeSeries | None = None,
         plan: LagPlan | None = None,
+        nuisance: Nuisance | None = None,
         pruners: Sequence[Pruner] = (),
     ) -> None:
         check_choice("unit", options.unit, PER_NAT)
@@ -88,7 +93,10 @@ class Analysis:
         _check_length(series, plan or stated, mask)
 
         survey = cache(lambda: Survey(Embedding(series, [], mask=mask)))
-        nuisance = find_nuisance(survey(), table, len(series.names)) if options.adjust else None
+        if nuisance is None and options.adjust:
+            nuisance = find_nuisance(survey(), table, len(series.names))
+        elif nuisance is not None and nuisance.names:
+            survey().remove(nuisance.columns[survey().rows])
         choices = [options.estimator, *(p.estimator for p in pruners if p.estimator is not None)]
         settled = left_open(*reach) and all(map(looks_back, choices))
         self.plan = plan or chosen_lags(
@@ -111,7 +119,7 @@ class Analysis:
             open_ended=left_open(*reach),
         )
         check_surrogates(self.embedding)
-        self._chooser = Chooser(self.embedding)
+        self._chooser = Chooser(self.embedding, options.test)
 
     def varying(self) -> list[int]:
         """The variables that can take part. The user is warned of the others."""
@@ -185,6 +193,7 @@ class Analysis:
         return {
             "estimator": " + ".join(dict.fromkeys(p.estimator.label for p in self._prepared)),
             "estimator_options": [repr(prepared.estimator) for prepared in self._prepared],
+            "test": " + ".join(dict.fromkeys(p.method.test_label for p in self._prepared)),
             "max_lag": self.lags[-1],
             "lags": list(self.lags),
             "history": self.plan.history,
@@ -205,7 +214,9 @@ class Analysis:
         if slow and not surrogates.within_stretches(embedding.rows, len(self.series)):
             # Release 0.1.0 gave p = 1 here, so its checkpoints must not match.
             scheme.append("no local shuffles")
-        return vars(self.options) | {
+        # The default test is left out, so that checkpoints from before the option match.
+        stated = {k: v for k, v in vars(self.options).items() if k != "test" or v != "auto"}
+        return stated | {
             "lags": self.lags,
             "history": [self.plan.history, self.plan.memories],
             "adjust": [bool(self.options.adjust), embedding.nuisance.names],

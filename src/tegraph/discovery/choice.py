@@ -54,8 +54,8 @@ class Chooser:
         By the targets, and by the estimator that the option gave them at first.
     """
 
-    def __init__(self, embedding: Embedding) -> None:
-        self._embedding, self._series = embedding, embedding.series
+    def __init__(self, embedding: Embedding, test: Any = "auto") -> None:
+        self._embedding, self._series, self._test = embedding, embedding.series, test
         self._by_name: dict[str, Estimator] = {}
         self._by_kinds: dict[frozenset[str], str] = {}
         self._prepared: list[Prepared] = []
@@ -115,7 +115,7 @@ class Chooser:
         for prepared in self._prepared:
             if _same(prepared.estimator, estimator):
                 return prepared
-        self._prepared.append(Method(estimator).prepare(self._embedding))
+        self._prepared.append(Method(estimator, self._test).prepare(self._embedding))
         return self._prepared[-1]
 
     def _most_suited(self, targets: Sequence[int]) -> str:

@@ -3,10 +3,13 @@
 import platform
 from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import fields
 from functools import cache
 from importlib.metadata import version
+from inspect import signature
 from numbers import Real
 from os import PathLike
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -51,6 +54,7 @@ def discover(
     given: Any = (),
     min_te: float = 0.0,
     estimator: EstimatorChoice = "auto",
+    test: Any = "auto",
     max_lag: Reach = "auto",
     lags: Lags = None,
     history: Reach = "auto",
@@ -85,7 +89,7 @@ def discover(
         Variables that are always conditioned on, and are never sources.
     min_te : float
         Leave out links weaker than this, in `unit`.
-    estimator, max_lag, lags, history, adjust, unit, seed, mask, surrogates
+    estimator, test, max_lag, lags, history, adjust, unit, seed, mask, surrogates
         As for `transfer_entropy`.
     n_jobs : int, optional
         The number of workers. By default every core, where that is faster.
@@ -102,43 +106,50 @@ def discover(
     >>> discover(simulate.isxr(500).data).parents("X")
     ['I', 'S']
     """
-    series = series_for(data, mask, surrogates, targets, allowed, forbidden, given)
-    pruners = as_pruners(pruner)
-    _check_thresholds(alpha, correction, min_te)
-    allowed = as_pairs(series, "allowed", allowed)
-    forbidden = as_pairs(series, "forbidden", forbidden)
-    fixed = series.indices(given)
-    wanted = set(series.indices(series.names if targets is None else targets))
-    options = Options(estimator, max_lag, lags, history, adjust, unit, seed, mask, surrogates)
-    names = series.names
+    return discover_with_analysis(**locals())[0]
+
+
+def discover_with_analysis(data: Any, **options: Any) -> tuple[CausalGraph, Analysis]:
+    """`discover`, with the analysis that it ran on."""
+    call = signature(discover).bind(data, **options)
+    call.apply_defaults()
+    asked = SimpleNamespace(**call.arguments)
+    series = series_for(data, asked.mask, asked.surrogates, *(call.arguments[n] for n in NAMING))
+    pruners, names = as_pruners(asked.pruner), series.names
+    _check_thresholds(asked.alpha, asked.correction, asked.min_te)
+    allowed = as_pairs(series, "allowed", asked.allowed)
+    forbidden = as_pairs(series, "forbidden", asked.forbidden)
+    fixed = series.indices(asked.given)
+    wanted = set(series.indices(names if asked.targets is None else asked.targets))
+    shared = Options(*(call.arguments[field.name] for field in fields(Options)))
     check_pairs(len(names), len(wanted), _BYTES_PER_PAIR, "use fewer, or some targets= at a time")
     search = {
         "pruner": " + ".join(item.label for item in pruners),
         "pruner_options": [repr(item) for item in pruners],
-        "alpha": float(alpha),
-        "correction": correction,
-        "min_te": float(min_te),
-        "targets": None if targets is None else [names[target] for target in sorted(wanted)],
+        "alpha": float(asked.alpha),
+        "correction": asked.correction,
+        "min_te": float(asked.min_te),
+        "targets": None if asked.targets is None else [names[t] for t in sorted(wanted)],
         "given": [names[variable] for variable in fixed],
         "allowed": allowed,
         "forbidden": forbidden,
     }
-    with Workers(n_jobs, executor, progress) as workers:
+    with Workers(asked.n_jobs, asked.executor, asked.progress) as workers:
         analysis = Analysis(
-            series, options, workers, targets=wanted, every_lag=True, pruners=pruners
+            series, shared, workers, targets=wanted, every_lag=True, pruners=pruners
         )
         kept = None
-        if checkpoint is not None:
+        if asked.checkpoint is not None:
             run = run_digests(series, analysis.deciding() | search | {"pruner_options": pruners})
-            method = method_versions([estimator, *pruners])
-            kept = workers.enter_context(closing(Checkpoint(checkpoint, run, method)))
+            method = method_versions([asked.estimator, *pruners])
+            kept = workers.enter_context(closing(Checkpoint(asked.checkpoint, run, method)))
         varying = analysis.varying()
         ends = [v for v in varying if v not in fixed], [v for v in varying if v in wanted]
         candidates = Candidates(series, *ends, allowed, forbidden)
         results = prune_network(
-            analysis, pruners, candidates, given=fixed, alpha=alpha, checkpoint=kept
+            analysis, pruners, candidates, given=fixed, alpha=asked.alpha, checkpoint=kept
         )
-        return _graph(analysis, results, search, varying)
+        return _graph(analysis, results, search, varying), analysis
 
 
 def _graph(
