@@ -57,7 +57,7 @@ def test_a_graph_of_format_1_opens(tmp_path):
     [
         (lambda text: text[:200], "not a whole graph"),
         (lambda text: "[1]", "not a whole graph"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "upgrade tegraph"),
+        (lambda text: text.replace('"version": 2', '"version": 3'), "upgrade tegraph"),
         (lambda text: text.replace('"source": "a"', '"source": "z"'), "damaged"),
     ],
 )

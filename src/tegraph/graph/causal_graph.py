@@ -1,6 +1,6 @@
 """The result of a discovery."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
 from typing import TYPE_CHECKING, Any
@@ -11,6 +11,7 @@ import pandas as pd
 from tegraph import writing
 from tegraph.errors import InputError, suggestion
 from tegraph.graph import stored
+from tegraph.graph.tables import TABLES, edge_table, undirected_table
 from tegraph.limits import check_size
 from tegraph.output import text
 from tegraph.series.tables import plain_names
@@ -20,10 +21,6 @@ if TYPE_CHECKING:
     import networkx as nx
     from matplotlib.axes import Axes
 
-_EDGE_TYPES = {
-    **dict.fromkeys(("source", "target", "lags"), object),
-    **dict.fromkeys(("te", "pvalue", "qvalue"), float),
-}
 # The settings that say what a graph's links mean, with their types.
 _REUSED_SETTINGS = {"unit": str, "history": int, "given": list}
 
@@ -37,8 +34,16 @@ class CausalGraph:
     nodes : list
         Every variable, linked or not.
     edges : DataFrame
-        A row for each link, strongest first: ``source, target, lags, te, pvalue, qvalue``.
-        `te` is given the target's past and its other parents.
+        A row for each arrow, strongest first: ``source, target, lags, te, pvalue, qvalue``.
+        `te` is given the target's past and its other parents. Lag 0 is within one time step.
+    undirected : DataFrame
+        A row for each pair that is dependent where the data show no direction:
+        ``a, b, information, effect, pvalue, qvalue``.
+    n_candidates : dict
+        For each target searched, the number of terms that its p-values allow for.
+    threshold : float or None
+        The largest p-value with which a link would have been kept, after the correction across
+        targets. None for a graph that no search made.
     n_samples : dict
         For each target with links, the samples behind their `te`.
     histories, estimators, reasons : dict
@@ -56,6 +61,9 @@ class CausalGraph:
 
     nodes: list[Hashable]
     edges: pd.DataFrame
+    undirected: pd.DataFrame = field(default_factory=lambda: undirected_table([]))
+    n_candidates: dict[Hashable, int] = field(default_factory=dict)
+    threshold: float | None = None
     n_samples: dict[Hashable, int] = field(default_factory=dict)
     histories: dict[Hashable, tuple[int, ...]] = field(default_factory=dict)
     estimators: dict[Hashable, str] = field(default_factory=dict)
@@ -194,13 +202,12 @@ class CausalGraph:
     @classmethod
     def load(cls, path: str | PathLike) -> "CausalGraph":
         """Open a file written by `save`. Nothing in it is executed."""
-        parts = stored.load(path)
-        return cls(**parts | {key: edge_table(parts[key]) for key in stored.TABLES})
+        return cls(**stored.load(path))
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, CausalGraph):
             return NotImplemented
-        rest = dict.fromkeys(stored.TABLES)
+        rest = dict.fromkeys(TABLES)
         same_tables = all(getattr(self, key).equals(getattr(other, key)) for key in rest)
         return same_tables and vars(self) | rest == vars(other) | rest
 
@@ -214,16 +221,6 @@ class CausalGraph:
         sizes = text.counted(len(self.nodes), "variable"), text.counted(len(self.edges), "link")
         head = [f"CausalGraph: {', '.join(sizes)}", *text.untested_lines(self.untested)]
         return [*head, self.edges] if len(self.edges) else [*head, *self.notes[-1:]]
-
-
-def edge_table(rows: Iterable[tuple]) -> pd.DataFrame:
-    """`CausalGraph.edges` from its rows, with every name's type kept."""
-    rows = list(rows)
-    columns = {
-        name: pd.Series(np.fromiter((row[at] for row in rows), kind, len(rows)), dtype=kind)
-        for at, (name, kind) in enumerate(_EDGE_TYPES.items())
-    }
-    return pd.DataFrame(columns, copy=False)
 
 
 def _as_lags(lags: Any) -> tuple[int, ...]:

@@ -7,20 +7,20 @@ from pathlib import Path
 from typing import Any
 
 from tegraph.errors import InputError
+from tegraph.graph.tables import TABLES, table_of
 from tegraph.writing import write_json
 
 FORMAT = "tegraph.graph"
-VERSION = 1
-TABLES = ("edges", "near_misses")
+VERSION = 2
 
 _BY_VARIABLE = {
+    "n_candidates": int,
     "n_samples": int,
     "histories": tuple,
     "estimators": str,
     "reasons": str,
     "untested": str,
 }
-_MEASURES = ("te", "pvalue", "qvalue")
 
 
 def save(parts: dict[str, Any], path: str | PathLike) -> None:
@@ -32,7 +32,7 @@ def save(parts: dict[str, Any], path: str | PathLike) -> None:
 
 
 def load(path: str | PathLike) -> dict[str, Any]:
-    """The fields of a `CausalGraph`, with its tables as rows."""
+    """The fields of a `CausalGraph`."""
     try:
         content = json.loads(Path(path).expanduser().read_bytes())
         known, version = content["format"] == FORMAT, int(content["version"])
@@ -46,7 +46,7 @@ def load(path: str | PathLike) -> dict[str, Any]:
             "upgrade tegraph"
         )
     try:
-        return _parts({"reasons": [], "untested": [], "near_misses": []} | content)
+        return _parts(content) if version == VERSION else _from_version_1(content)
     except (ValueError, KeyError, TypeError, OverflowError, AttributeError) as error:
         raise InputError(f"{path} is damaged ({error!r}); restore it, or save it again") from None
 
@@ -54,14 +54,14 @@ def load(path: str | PathLike) -> dict[str, Any]:
 def _parts(content: dict[str, Any]) -> dict[str, Any]:
     nodes = {name: name for name in map(_name, content["nodes"])}
 
-    def row(edge: dict[str, Any]) -> tuple:
-        return (
-            *(nodes[_name(edge["source"])], nodes[_name(edge["target"])]),
-            tuple(map(int, edge["lags"])),
-            *(float("nan" if edge[key] is None else edge[key]) for key in _MEASURES),
-        )
+    def row(link: dict[str, Any], columns: tuple[str, ...]) -> tuple:
+        ends = (nodes[_name(link[end])] for end in columns[:2])
+        return (*ends, *(_cell(column, link[column]) for column in columns[2:]))
 
-    tables = {key: list(map(row, content[key])) for key in TABLES}
+    tables = {
+        key: table_of(columns, (row(link, columns) for link in content[key]))
+        for key, columns in TABLES.items()
+    }
     settings = dict(content["settings"])
     for key in ("targets", "given"):
         if settings.get(key):
@@ -74,7 +74,42 @@ def _parts(content: dict[str, Any]) -> dict[str, Any]:
         for key, kind in _BY_VARIABLE.items()
     }
     record = {"versions": dict(content["versions"]), "notes": tuple(content["notes"])}
-    return {"nodes": list(nodes), **tables, "settings": settings, **by_target, **record}
+    threshold = None if content["threshold"] is None else float(content["threshold"])
+    search = {"settings": settings, "threshold": threshold}
+    return {"nodes": list(nodes), **tables, **search, **by_target, **record}
+
+
+def _from_version_1(content: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 has no undirected pairs, and only its settings tell how its links were chosen."""
+    absent = ("reasons", "untested", "near_misses", "undirected", "n_candidates")
+    parts = _parts({key: [] for key in absent} | {"threshold": None} | content)
+    settings, edges, searched = parts["settings"], parts["edges"], parts["histories"]
+    if "alpha" not in settings:  # no search made it
+        return parts
+    constant = [name for name, why in parts["untested"].items() if why == "constant or empty"]
+    sources = set(parts["nodes"]).difference(settings.get("given") or (), constant)
+    listed: dict[str, dict[Hashable, set]] = {"allowed": {}, "forbidden": {}}
+    for key, by_target in listed.items():
+        for source, target in settings.get(key) or ():
+            by_target.setdefault(target, set()).add(source)
+    for target in searched:
+        own = sources
+        if settings.get("allowed") is not None:
+            own = sources & listed["allowed"].get(target, set())
+        n_barred = len(own & {target, *listed["forbidden"].get(target, ())})
+        parts["n_candidates"][target] = (len(own) - n_barred) * len(settings["lags"])
+    parts["threshold"] = float(settings["alpha"])
+    if settings["correction"] == "fdr":
+        # Benjamini–Hochberg, with a test for each target and for each link beyond a target's first.
+        n_tests = len(searched) + len(edges) - len(set(edges["target"]))
+        parts["threshold"] *= max(len(edges), 1) / max(n_tests, len(edges), 1)
+    return parts
+
+
+def _cell(column: str, stored: Any) -> Any:
+    if column == "lags":
+        return tuple(map(int, stored))
+    return float("nan" if stored is None else stored)
 
 
 def _name(stored: Any) -> Hashable:

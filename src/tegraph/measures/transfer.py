@@ -1,39 +1,27 @@
 """Transfer entropy between chosen variables."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from tegraph.adjusting.plan import Lags, Reach
 from tegraph.contracts import Level, Prepared, Query, Terms, sidak
-from tegraph.discovery.analysis import Analysis, Options, fullest_model, overloaded
+from tegraph.discovery.analysis import PER_NAT, Analysis, Options, fullest_model, overloaded
 from tegraph.discovery.choice import EstimatorChoice
 from tegraph.discovery.rows import check_source_can_move, series_for
 from tegraph.errors import InputError, TooFewSamples, listing, warn
-from tegraph.measures.shortcut import as_names, shortcut
 from tegraph.output import text
 from tegraph.series.timeseries import TimeSeries
 from tegraph.significance.intervals import Uncertain
 
+# A p-value is reported whatever its size. Resolving one below 1e-4 takes over 10,000 surrogates.
 _PVALUE_RANGE = Level(alpha=1, floor=1e-4)
-
-
-class Workings(NamedTuple):
-    """What lies behind an estimate."""
-
-    settings: dict[str, Any]
-    reason: str
-    notes: tuple[str, ...]
-    prepared: Prepared
-    roles: tuple[Terms, Terms, Terms]
-    per_nat: float
-    n_searches: float
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -48,6 +36,8 @@ class TransferEntropy:
         The same before that correction.
     n_samples : int
         The time steps at which every term had a value.
+    settings, reason, notes
+        What the options came to, why this estimator was used, and what was done to the data.
     """
 
     source: list[Hashable]
@@ -57,42 +47,28 @@ class TransferEntropy:
     raw: float
     unit: str
     n_samples: int
-    _workings: "Workings | Callable[[], TransferEntropy]"
-
-    @cached_property
-    def _known(self) -> Workings:
-        return self._workings()._known if callable(self._workings) else self._workings
-
-    @property
-    def settings(self) -> dict[str, Any]:
-        """What the options came to."""
-        return self._known.settings
-
-    @property
-    def reason(self) -> str:
-        """Why this estimator was used."""
-        return self._known.reason
-
-    @property
-    def notes(self) -> tuple[str, ...]:
-        """What was done to the data."""
-        return self._known.notes
+    settings: dict[str, Any]
+    reason: str
+    notes: tuple[str, ...]
+    _prepared: Prepared
+    _roles: tuple[Terms, Terms, Terms]
+    _n_searches: float
 
     @cached_property
     def pvalue(self) -> float:
         """The chance of an estimate this large if the source told nothing."""
-        (source, target, given), prepared = self._known.roles, self._known.prepared
+        (source, target, given), prepared = self._roles, self._prepared
         rows = prepared.embedding.complete_rows(source, target, given)
         check_source_can_move(prepared.embedding, source, rows)
-        search = prepared.start(target, given, np.random.default_rng(self.settings["seed"]))
+        search = prepared.search(target, given, np.random.default_rng(self.settings["seed"]))
         prepared.check(pvalue := search.test(source, _PVALUE_RANGE))
-        return sidak(pvalue, self._known.n_searches)
+        return sidak(pvalue, self._n_searches)
 
     @cached_property
     def interval(self) -> tuple[float, float]:
         """A 95% confidence interval around `value`."""
-        error = self._known.prepared.standard_error(*self._known.roles)
-        per_nat = self._known.per_nat
+        error = self._prepared.standard_error(*self._roles)
+        per_nat = PER_NAT[self.unit]
         low, high = Uncertain(self.value / per_nat, self.n_samples, *error).interval
         return min(low * per_nat, self.value), high * per_nat
 
@@ -100,24 +76,24 @@ class TransferEntropy:
     def local(self) -> pd.Series:
         """The transfer into each usable time step. Its mean is `raw`."""
         try:
-            local = self._known.prepared.local(*self._known.roles)
+            local = self._prepared.local(*self._roles)
         except NotImplementedError:
             raise InputError(
-                f"the estimator {self._known.prepared.estimator.label!r} has no local values; "
+                f"the estimator {self._prepared.estimator.label!r} has no local values; "
                 "use one that has"
             ) from None
-        embedding = self._known.prepared.embedding
-        index = embedding.series.row_index()[embedding.complete_rows(*self._known.roles)]
-        return pd.Series(local * self._known.per_nat, index, name="local_te")
+        embedding = self._prepared.embedding
+        index = embedding.series.row_index()[embedding.complete_rows(*self._roles)]
+        return pd.Series(local * PER_NAT[self.unit], index, name="local_te")
 
     @cached_property
     def model(self) -> Any:
         """What the estimator fitted, where it has something to show."""
         try:
-            return self._known.prepared.model(*self._known.roles)
+            return self._prepared.model(*self._roles)
         except NotImplementedError:
             raise InputError(
-                f"the estimator {self._known.prepared.estimator.label!r} has no fitted model to "
+                f"the estimator {self._prepared.estimator.label!r} has no fitted model to "
                 "show; use one that has"
             ) from None
 
@@ -204,15 +180,7 @@ def transfer_entropy(
     (1.0, True)
     """
     options = Options(estimator, max_lag, lags, history, adjust, unit, seed, mask, surrogates)
-    if (quick := shortcut(data, (source, target, given), options)) is None:
-        return _measured(data, source, target, given, options)
-    roles = as_names(source), as_names(target), as_names(given)
-    later = partial(_measured, quick.data, *roles, options)
-    return TransferEntropy(*roles, quick.value, quick.raw, unit, quick.n_samples, later)
-
-
-def _measured(data: Any, source: Any, target: Any, given: Any, options: Options) -> TransferEntropy:
-    series = series_for(data, options.mask, options.surrogates, source, target, given)
+    series = series_for(data, mask, surrogates, source, target, given)
     transfer = Transfer(series, source, target, given, options)
     return transfer.measure(transfer.analysis.lags)
 
@@ -247,9 +215,9 @@ class Transfer:
                 f"{listing(self._names[1])} on this many terms; use fewer lags, variables or bins."
             )
         said = analysis.settings(), analysis.reason(), analysis.notes()
-        workings = Workings(*said, prepared, roles, analysis.per_nat, analysis.plan.n_searches)
-        unit, count = analysis.options.unit, int(n_samples[0])
-        return TransferEntropy(*self._names, float(value[0]), float(raw[0]), unit, count, workings)
+        found = float(value[0]), float(raw[0]), analysis.options.unit, int(n_samples[0])
+        n_searches = analysis.plan.n_searches
+        return TransferEntropy(*self._names, *found, *said, prepared, roles, n_searches)
 
     def within(self, mask: np.ndarray) -> TransferEntropy | None:
         """With the same lags and estimator, on the rows of `mask`; None if they are too few."""

@@ -1,0 +1,31 @@
+"""The tables of a graph, in which every name keeps its type."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+_EDGES = ("source", "target", "lags", "te", "pvalue", "qvalue")
+_UNDIRECTED = ("a", "b", "information", "effect", "pvalue", "qvalue")
+_NOT_NUMBERS = {"source", "target", "lags", "a", "b"}
+#: The fields of a `CausalGraph` that are tables, with their columns. The first two hold names.
+TABLES = {"edges": _EDGES, "undirected": _UNDIRECTED, "near_misses": _EDGES}
+
+
+def edge_table(rows: Iterable[tuple]) -> pd.DataFrame:
+    """`CausalGraph.edges` from rows ``(source, target, lags, te, pvalue, qvalue)``."""
+    return table_of(_EDGES, rows)
+
+
+def undirected_table(rows: Iterable[tuple]) -> pd.DataFrame:
+    """`CausalGraph.undirected` from rows ``(a, b, information, effect, pvalue, qvalue)``."""
+    return table_of(_UNDIRECTED, rows)
+
+
+def table_of(names: tuple[str, ...], rows: Iterable[tuple]) -> pd.DataFrame:
+    rows, columns = list(rows), {}
+    for at, name in enumerate(names):
+        kind = object if name in _NOT_NUMBERS else float
+        values = np.fromiter((row[at] for row in rows), kind, len(rows))
+        columns[name] = pd.Series(values, dtype=kind)
+    return pd.DataFrame(columns, copy=False)
