@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 
 import pluggy
 
-CONTRACT_VERSION = 1
+CONTRACT_VERSION = 2
+#: Its `cmi` estimators and its pruners still run unchanged.
+OLDEST_CONTRACT = 1
 
 hookspec = pluggy.HookspecMarker("tegraph")
 hookimpl = pluggy.HookimplMarker("tegraph")
@@ -61,6 +63,13 @@ class EstimatorSpec(Spec):
 
 
 @dataclass(frozen=True)
+class TestSpec(Spec):
+    """A test of conditional independence."""
+
+    __test__ = False  # pytest would collect it
+
+
+@dataclass(frozen=True)
 class PrunerSpec(Spec):
     """A graph builder."""
 
@@ -68,6 +77,11 @@ class PrunerSpec(Spec):
 @hookspec
 def tegraph_estimators() -> Iterable[EstimatorSpec]:  # type: ignore[empty-body]
     """Return the plugin's estimators."""
+
+
+@hookspec
+def tegraph_tests() -> Iterable[TestSpec]:  # type: ignore[empty-body]
+    """Return the plugin's independence tests."""
 
 
 @hookspec

@@ -17,6 +17,7 @@ from tegraph.errors import InputError, PluginError, listing, suggestion, warn
 
 _SPEC_TYPES: dict[str, type[hooks.Spec]] = {
     "estimator": hooks.EstimatorSpec,
+    "test": hooks.TestSpec,
     "pruner": hooks.PrunerSpec,
 }
 
@@ -103,7 +104,7 @@ def _load(point: EntryPoint) -> list[Entry]:
 
 
 def _obstacle(spec: hooks.Spec) -> str:
-    if spec.contract != hooks.CONTRACT_VERSION:
+    if spec.contract not in range(hooks.OLDEST_CONTRACT, hooks.CONTRACT_VERSION + 1):
         return (
             f"it was written for contract {spec.contract} and this tegraph has contract "
             f"{hooks.CONTRACT_VERSION}; upgrade whichever is older"
