@@ -25,8 +25,20 @@ __all__ = list(_HOMES)
 
 @hookimpl
 def tegraph_pruners() -> list[PrunerSpec]:
-    path, install = "tegraph_idtxl.pruner:IDTxl", "pip install 'tegraph[jidt]'"
-    return [PrunerSpec("idtxl", path, contract=1, requires=("idtxl",), install=install)]
+    return [
+        PrunerSpec(
+            "idtxl",
+            "tegraph_idtxl.pruner:IDTxl",
+            contract=2,
+            requires=("idtxl",),
+            install="pip install 'tegraph[jidt]'",
+            description="the multivariate search of IDTxl (Wollstadt et al. 2019)",
+            references=(
+                "P. Wollstadt et al. (2019). IDTxl: the Information Dynamics Toolkit xl. Journal "
+                "of Open Source Software 4, 1081.",
+            ),
+        )
+    ]
 
 
 def __getattr__(name: str) -> Any:

@@ -3,58 +3,30 @@
 from collections.abc import Mapping
 from typing import Any
 
-from tegraph import __version__
+from tegraph import __version__, registry
 from tegraph.output.text import joined, lag_text
 
-# A reference is listed if the paragraph holds its key.
+# The works that the engine's own steps cite. Plugins bring theirs in `Spec.references`.
 _REFERENCES = {
-    "Barnett et al. 2009": "L. Barnett, A. B. Barrett and A. K. Seth (2009). Granger causality and "
-    "transfer entropy are equivalent for Gaussian variables. Physical Review Letters 103, 238701.",
     "Benjamini and Hochberg 1995": "Y. Benjamini and Y. Hochberg (1995). Controlling the false "
     "discovery rate: a practical and powerful approach to multiple testing. Journal of the Royal "
     "Statistical Society B 57, 289–300.",
-    "Frenzel and Pompe 2007": "S. Frenzel and B. Pompe (2007). Partial mutual information for "
-    "coupling analysis of multivariate time series. Physical Review Letters 99, 204101.",
-    "Kornai et al. 2025": "D. Kornai, R. Silva and N. Nikolaou (2025). AGM-TE: Approximate "
-    "generative model estimator of transfer entropy for causal discovery. Proceedings of the 4th "
-    "Conference on Causal Learning and Reasoning.",
-    "Kraskov et al. 2004": "A. Kraskov, H. Stögbauer and P. Grassberger (2004). Estimating mutual "
-    "information. Physical Review E 69, 066138.",
     "Lee 2025": "J. Lee (2025). Identifying key drivers in a stochastic dynamical system through "
     "estimation of transfer entropy between univariate and multivariate time series. Physical "
     "Review E 111, 024308.",
-    "Lizier 2014": "J. T. Lizier (2014). JIDT: an information-theoretic toolkit for studying the "
-    "dynamics of complex systems. Frontiers in Robotics and AI 1, 11.",
-    "Novelli et al. 2019": "L. Novelli, P. Wollstadt, P. Mediano, M. Wibral and J. T. Lizier "
-    "(2019). Large-scale directed network inference with multivariate transfer entropy and "
-    "hierarchical statistical testing. Network Neuroscience 3, 827.",
     "Schreiber 2000": "T. Schreiber (2000). Measuring information transfer. Physical Review "
     "Letters 85, 461.",
-    "Wollstadt et al. 2019": "P. Wollstadt et al. (2019). IDTxl: the Information Dynamics Toolkit "
-    "xl. Journal of Open Source Software 4, 1081.",
-}
-_ESTIMATORS = {
-    "gaussian": "a linear model with Gaussian noise (Barnett et al. 2009)",
-    "discrete": "the frequencies of symbols, with the Miller–Madow bias correction, held on thin "
-    "tables to the adjusted mutual information",
-    "ksg": "nearest-neighbour distances (Kraskov et al. 2004; Frenzel and Pompe 2007)",
-    "agm": "probabilistic forecasters scored on held-out data (after Kornai et al. 2025)",
-    "jidt-discrete": "the discrete estimator of JIDT (Lizier 2014)",
-    "jidt-gaussian": "the Gaussian estimator of JIDT (Lizier 2014)",
-    "jidt-ksg": "the nearest-neighbour estimator (Kraskov et al. 2004) of JIDT (Lizier 2014)",
-}
-_PRUNERS = {
-    "greedy": "greedy forward selection and backward elimination (Novelli et al. 2019)",
-    "conditional": "a test of each candidate given the others",
-    "pairwise": "a test of each candidate given the target's own past alone",
-    "idtxl": "the multivariate search of IDTxl (Wollstadt et al. 2019)",
 }
 
 Settings = Mapping[str, Any]
 
 
 def references(paragraph: str) -> list[str]:
-    return [reference for key, reference in _REFERENCES.items() if key in paragraph]
+    """The works that `paragraph` cites, in the order in which it does."""
+    cited = [(key, (work,)) for key, work in _REFERENCES.items()]
+    cited += [(e.spec.description, e.spec.references) for e in registry.installed() if e.spec]
+    found = sorted((paragraph.find(key), works) for key, works in cited if key and key in paragraph)
+    return list(dict.fromkeys(work for _, works in found for work in works))
 
 
 def estimation(settings: Settings, version: str = __version__) -> str:
@@ -65,8 +37,6 @@ def estimation(settings: Settings, version: str = __version__) -> str:
         f"{_at_lags(settings['lags'])}, and each target's own past reached back to lag "
         f"{settings['history']} at most."
     )
-    if "agm" in settings["estimator"] and settings.get("open_ended"):
-        text += " The forecasters could choose further lags of their own."
     if adjusted := settings.get("adjusted_for"):
         text += f" Estimates were adjusted for {_in_prose(adjusted)}."
     elif settings.get("adjust"):
@@ -86,11 +56,10 @@ def discovery(settings: Settings, versions: Mapping[str, str]) -> str:
     """How a graph's links were found."""
     if "pruner" not in settings:
         return "The graph was supplied from elsewhere, with no record of how it was made."
-    stages = [_PRUNERS.get(name, f"the pruner {name}") for name in settings["pruner"].split(" + ")]
     text = (
-        f"{estimation(settings, versions.get('tegraph', __version__))} Each target's parents were "
-        f"chosen by {', followed by '.join(stages)}, with p-values that allow for the search over "
-        "all its candidates. "
+        f"{estimation(settings, versions.get('tegraph', __version__))}{_by_tests(settings)} Each "
+        f"target's parents were chosen by {', followed by '.join(_described('pruner', settings))}, "
+        "with p-values that allow for the search over all its candidates. "
     )
     if settings["correction"] == "fdr":
         text += (
@@ -122,7 +91,7 @@ def ranking(settings: Settings, of_graph: Settings) -> str:
         return text
     compared = ("unit", "lags", "history", "adjusted_for", "masked")
     same = all(settings.get(key) == of_graph.get(key) for key in compared)
-    if same and set(_estimators(settings)) <= set(_estimators(of_graph)):
+    if same and set(_described("estimator", settings)) <= set(_described("estimator", of_graph)):
         return text
     return f"{text} {'For these: ' * bool(of_graph)}{estimation(settings)}"
 
@@ -146,7 +115,7 @@ def matrix(settings: Settings) -> str:
 
 
 def transfer(settings: Settings, by_lag: bool) -> str:
-    text = estimation(settings)
+    text = estimation(settings) + _by_tests(settings)
     if by_lag:
         return f"{text} Each lag was measured alone, and p-values allow for all the lags."
     if "window" in settings:
@@ -157,13 +126,21 @@ def transfer(settings: Settings, by_lag: bool) -> str:
     return text
 
 
-def _estimators(settings: Settings) -> list[str]:
-    return [name for name in settings.get("estimator", "").split(" + ") if name]
+def _described(kind: str, settings: Settings) -> list[str]:
+    """The estimators, tests or pruners that ran, each as its plugin describes it."""
+    known = {e.name: e.spec.description for e in registry.installed() if e.spec and e.kind == kind}
+    names = filter(None, settings.get(kind, "").split(" + "))
+    return [known.get(name) or f"the {kind} {name}" for name in names]
 
 
 def _by_estimators(settings: Settings) -> str:
-    ways = [_ESTIMATORS.get(name, f"the estimator {name}") for name in _estimators(settings)]
+    ways = _described("estimator", settings)
     return f", using {', and for some estimates '.join(ways)}" if ways else ""
+
+
+def _by_tests(settings: Settings) -> str:
+    ways = _described("test", settings)
+    return f" Significance was assessed by {', and for some targets by '.join(ways)}." * bool(ways)
 
 
 def _at_lags(lags: list[int]) -> str:
