@@ -7,9 +7,12 @@ import numpy as np
 
 Kind = Literal["constant", "category", "symbol", "sparse", "real"]
 
+# Up to four values, such as a DNA base or a coarse rating, are symbols whether whole or not.
 _FEW_VALUES = 4
+# A continuous density cannot describe a column with this share of exact ties at zero.
 _SPARSE_SHARE_OF_ZEROS = 0.2
-_GLANCE_ROWS = 64
+_FEWEST_OF_A_SYMBOL = 5  # the usual least count for a cell of a contingency table
+_GLANCE_ROWS, _GLANCE_SYMBOLS = 64, 4096
 _CELLS_IN_CACHE = 2**15
 
 
@@ -27,9 +30,30 @@ def column_kinds(values: np.ndarray, labelled: Container[int] = ()) -> list[Kind
 
     kinds: list[Kind] = []
     for index, column in enumerate(values.T if measured.any() else transposed(values)):
-        kind = None if measured[index] else _discrete_kind(column, index in labelled)
-        sparse = kind is None and zeros[index] > 0 and _is_sparse(column, zeros[index])
-        kinds.append(kind or ("sparse" if sparse else "real"))
+        if measured[index]:
+            n_known = np.count_nonzero(~np.isnan(column)) if zeros[index] else len(column)
+            kinds.append(_measured_kind(zeros[index], n_known))
+        else:
+            kinds.append(_kind(*np.unique(column, return_counts=True), index in labelled))
+    return kinds
+
+
+def symbol_kinds(symbols: np.ndarray, largest: np.ndarray, labelled: Container[int]) -> list[Kind]:
+    """As `column_kinds`, for bytes shaped (column, row). Most need not be counted to the end."""
+    kinds: list[Kind] = []
+    for index, (column, low) in enumerate(zip(symbols, symbols.min(axis=1).tolist(), strict=True)):
+        size = int(largest[index]) - low + 1
+        if size == 1 or index in labelled:
+            kinds.append("constant" if size == 1 else "category")
+        elif size <= _FEW_VALUES or (
+            size**2 <= len(column)
+            and np.bincount(column[:_GLANCE_SYMBOLS] - low, minlength=size).min()
+            >= _FEWEST_OF_A_SYMBOL
+        ):
+            kinds.append("symbol")
+        else:
+            counts = np.bincount(column)
+            kinds.append(_kind(np.flatnonzero(counts), counts[counts > 0], labelled=False))
     return kinds
 
 
@@ -42,12 +66,11 @@ def transposed(values: np.ndarray) -> np.ndarray:
     return result
 
 
-def _is_sparse(column: np.ndarray, zeros: int) -> bool:
-    return bool(zeros >= _SPARSE_SHARE_OF_ZEROS * np.count_nonzero(~np.isnan(column)))
+def _measured_kind(n_zeros: int, n_known: int) -> Kind:
+    return "sparse" if n_zeros >= _SPARSE_SHARE_OF_ZEROS * n_known else "real"
 
 
-def _discrete_kind(column: np.ndarray, labelled: bool) -> Kind | None:
-    levels, counts = np.unique(column, return_counts=True)
+def _kind(levels: np.ndarray, counts: np.ndarray, labelled: bool) -> Kind:
     present = ~np.isnan(levels)
     levels, counts = levels[present], counts[present]
     if len(levels) <= 1:
@@ -58,5 +81,7 @@ def _discrete_kind(column: np.ndarray, labelled: bool) -> Kind | None:
         return "symbol"
     # Counts and rounded measurements trail off into rare values; an alphabet does not.
     small = len(levels) <= max(10, np.cbrt(counts.sum())) and np.median(counts) >= 3
-    saturated = len(levels) ** 2 <= counts.sum() and counts.min() >= 5
-    return "symbol" if (small or saturated) and not (levels % 1).any() else None
+    saturated = len(levels) ** 2 <= counts.sum() and counts.min() >= _FEWEST_OF_A_SYMBOL
+    if (small or saturated) and not (levels % 1).any():
+        return "symbol"
+    return _measured_kind(counts[levels == 0].sum(), counts.sum())

@@ -1,4 +1,4 @@
-"""A table's cells as floats: numbers as they are, labels as codes, NaN where missing."""
+"""A table's cells as numbers: numbers as they are, labels as codes, NaN where missing."""
 
 from collections.abc import Hashable
 
@@ -6,15 +6,26 @@ import numpy as np
 import pandas as pd
 
 from tegraph.errors import InputError
+from tegraph.series.symbols import as_symbols
+
+#: Up to this many columns are handled one by one, which saves joining them into one array.
+FEW_COLUMNS = 16
 
 _ALWAYS_ENOUGH_LABELS = 20
 
 
 def encode(frame: pd.DataFrame) -> tuple[np.ndarray, dict[int, pd.Index]]:
-    """Return the values, and the labels behind each column of codes."""
+    """Return the values (row, column), as int8 if all fit, and the labels behind any codes."""
     labels: dict[int, pd.Index] = {}
-    if all(dtype.kind in "biuf" for dtype in set(frame.dtypes)):
-        values = np.array(numbers_of(frame), dtype=float, order="C")
+    if all(dtype.kind in "biuf" for dtype in frame.dtypes.tolist()):
+        if frame.shape[1] <= FEW_COLUMNS:
+            blocks = [numbers_of(column)[None] for _, column in frame.items()]
+        else:
+            blocks = [numbers_of(frame).T]
+        if (symbols := as_symbols(blocks)) is not None:
+            return symbols.T, labels
+        whole = blocks[0].T if len(blocks) == 1 else numbers_of(frame)
+        values = np.array(whole, dtype=float, order="C")
     else:
         values = np.empty(frame.shape)
         plain = np.array([dtype.kind in "biuf" for dtype in frame.dtypes])
@@ -33,9 +44,9 @@ def encode(frame: pd.DataFrame) -> tuple[np.ndarray, dict[int, pd.Index]]:
     return values, labels
 
 
-def numbers_of(frame: pd.DataFrame) -> np.ndarray:
+def numbers_of(frame: pd.DataFrame | pd.Series) -> np.ndarray:
     """A numeric frame as an array, with NaN where missing, and with no copy if none is needed."""
-    dtypes = set(frame.dtypes)
+    dtypes = {frame.dtype} if isinstance(frame, pd.Series) else set(frame.dtypes)
     if not all(isinstance(dtype, np.dtype) for dtype in dtypes):
         return frame.to_numpy(dtype=float, na_value=np.nan)
     return frame.to_numpy(dtype=None if len(dtypes) == 1 else float)
@@ -78,4 +89,5 @@ def _as_codes(column: pd.Series) -> tuple[np.ndarray, pd.Index]:
 
 def of_kind(frame: pd.DataFrame, kinds: str) -> list:
     """The columns with one of NumPy's dtype `kinds`, found without touching their cells."""
-    return frame.columns[[dtype.kind in kinds for dtype in frame.dtypes]].tolist()
+    wanted = [dtype.kind in kinds for dtype in frame.dtypes.tolist()]
+    return frame.columns[wanted].tolist() if any(wanted) else []

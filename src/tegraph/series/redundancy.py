@@ -40,7 +40,7 @@ class Redundancy:
     def anywhere(self) -> bool:
         """False if it is sure that no variable follows from any others."""
         series = self._series
-        if series.missing.any() or len(series) < _ROWS_PER_COLUMN * self._values.shape[1] + 2:
+        if not series.complete or len(series) < _ROWS_PER_COLUMN * self._values.shape[1] + 2:
             return True
         return bool(self.implied(range(len(self._columns))))
 

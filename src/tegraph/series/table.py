@@ -20,6 +20,15 @@ class Table:
     starts: np.ndarray | None = None  # each trial's first step in the recording that it is from
 
 
+def one_trial(n_rows: int) -> np.ndarray:
+    """A `Table.trial` of zeros that takes no memory."""
+    return np.broadcast_to(0, n_rows)
+
+
+def is_one_trial(trial: np.ndarray) -> bool:
+    return not (trial[:1] if trial.strides == (0,) else trial).any()
+
+
 def stacked_trials(array: np.ndarray, names: list, times: pd.Index | None) -> Table:
     """`array` is (trial, time, column)."""
     n_trials, n_steps, _ = array.shape

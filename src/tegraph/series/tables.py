@@ -10,10 +10,11 @@ import pandas as pd
 from tegraph.errors import InputError, listing
 from tegraph.limits import check_size
 from tegraph.series import names
+from tegraph.series.encoding import FEW_COLUMNS
 from tegraph.series.frame_times import index_times
 from tegraph.series.labelled_arrays import from_xarray
 from tegraph.series.recordings import from_mne
-from tegraph.series.table import Table
+from tegraph.series.table import Table, one_trial
 
 
 def as_table(values: Any, keep: Collection = ()) -> Table:
@@ -97,11 +98,11 @@ def _from_array(values: Any) -> Table:
         frame = pd.DataFrame(array.reshape(n_trials * n_steps, n_columns), copy=False)
         return Table(frame, np.repeat(np.arange(n_trials), n_steps))
     check_size(len(array), array.shape[1] if array.ndim == 2 else 1)
-    return Table(pd.DataFrame(array, copy=False), np.zeros(len(array), dtype=int))
+    return Table(pd.DataFrame(array, copy=False), one_trial(len(array)))
 
 
 def _from_frame(frame: pd.DataFrame) -> Table:
-    index, trial = frame.index, np.zeros(len(frame), dtype=int)
+    index, trial = frame.index, one_trial(len(frame))
     if index.nlevels > 1:
         if all(any(p.fullmatch(str(n)) for p in names.CALENDAR.values()) for n in index.names):
             return _from_frame(frame.reset_index())
@@ -119,7 +120,9 @@ def _from_frame(frame: pd.DataFrame) -> Table:
         if texts := frame.columns.difference(numbers.columns, sort=False).tolist():
             table.notes.append(f"Left out, as text about the variables: {listing(texts)}.")
         return table
-    return Table(frame.reset_index(drop=True), trial, time=index_times(index))
+    frame = frame.copy(deep=False)  # before pandas 3, reset_index copies every cell
+    frame.index = pd.RangeIndex(len(frame))
+    return Table(frame, trial, time=index_times(index))
 
 
 def _from_mapping(variables: Mapping[Any, Any]) -> Table:
@@ -147,7 +150,8 @@ def _from_mapping(variables: Mapping[Any, Any]) -> Table:
     indexes = [entry.index for entry in variables.values() if isinstance(entry, pd.Series)]
     if any(not index.equals(indexes[0]) for index in indexes):
         raise InputError("the Series have different indexes; align them in one DataFrame first")
-    table = _from_frame(pd.DataFrame(columns, index=indexes[0] if indexes else None))
+    index = indexes[0] if indexes else None
+    table = _from_frame(pd.DataFrame(columns, index, copy=len(columns) > FEW_COLUMNS))
     table.groups = None if groups == list(columns) else groups
     return table
 

@@ -1,6 +1,6 @@
 """Rows in time order, one for each time, cut into unbroken runs."""
 
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +8,7 @@ import pandas as pd
 
 from tegraph.errors import InputError, listing
 from tegraph.numerics.kinds import column_kinds
+from tegraph.series.table import is_one_trial
 
 REPEAT_RULES = ("auto", "mean", "first")
 
@@ -17,26 +18,22 @@ _UNITS = ((86_400, "day"), (3600, "hour"), (60, "minute"), (1, "second"))
 @dataclass(frozen=True)
 class Timeline:
     values: np.ndarray
-    trial: np.ndarray
     time: pd.Index
-    age: np.ndarray
-    step: np.ndarray
-    notes: list[str]
-    moved: bool  # whether rows were sorted or merged
+    #: Each row's trial, step and age. None stands for one unbroken run.
+    places: tuple[np.ndarray, np.ndarray, np.ndarray] | None = None
+    moved: bool = False  # whether rows were sorted or merged
+    notes: Sequence[str] = ()
 
 
 def untimed(values: np.ndarray, trial: np.ndarray) -> Timeline:
     """Take the rows of each trial as consecutive steps."""
-    if not trial.any():
-        steps = np.arange(len(trial))
-        return Timeline(
-            values, trial, pd.RangeIndex(len(trial), name="time"), steps, steps, [], False
-        )
+    if is_one_trial(trial):
+        return Timeline(values, pd.RangeIndex(len(trial), name="time"))
     if moved := bool((np.diff(trial) < 0).any()):
         order = np.argsort(trial, kind="stable")
         values, trial = values[order], trial[order]
     age = ages(np.diff(trial) == 0)
-    return Timeline(values, trial, pd.Index(age, name="time"), age, age, [], moved)
+    return Timeline(values, pd.Index(age, name="time"), (trial, age, age), moved)
 
 
 def timed(
@@ -44,10 +41,9 @@ def timed(
 ) -> Timeline:
     """Order the rows by `time`, merge those that share one, and find the gaps."""
     time = _checked(time)
-    if not trial.any() and _evenly_rising(time):
-        steps = np.arange(len(time))
-        return Timeline(values, trial, time, steps, steps, [], False)
-    clock = _as_numbers(time)
+    if is_one_trial(trial) and _evenly_rising(time):
+        return Timeline(values, time)
+    clock, trial = _as_numbers(time), np.ascontiguousarray(trial)
     notes = []
 
     turns = np.diff(trial)
@@ -59,6 +55,7 @@ def timed(
 
     first = np.r_[True, (np.diff(clock) != 0) | (np.diff(trial) != 0)]
     if not first.all():
+        values = values.astype(float, copy=False)
         values, note = _merge_repeats(values, trial, time, first, repeats, labelled)
         trial, time, clock = trial[first], time[first], clock[first]
         notes.append(note)
@@ -75,7 +72,7 @@ def timed(
         )
     age = ages(follows)
     steps = age if follows.all() else _steps(clock, within, step)
-    return Timeline(values, trial, time, age, steps, notes, unsorted or not first.all())
+    return Timeline(values, time, (trial, steps, age), unsorted or not first.all(), notes)
 
 
 def _evenly_rising(time: pd.Index) -> bool:
@@ -104,7 +101,7 @@ def _checked(time: pd.Index) -> pd.Index:
             f"{name!r} has no time in row {unknown.argmax()} (counting from 0); "
             "fill it in, or drop the row"
         )
-    return time.rename(name)
+    return time.copy(name=name, deep=True)  # it may be a view of the caller's array
 
 
 def _as_numbers(time: pd.Index) -> np.ndarray:

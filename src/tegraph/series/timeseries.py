@@ -11,13 +11,14 @@ import pandas as pd
 
 from tegraph.errors import InputError, check_choice, listing, suggestion, warn
 from tegraph.limits import check_size
-from tegraph.numerics.kinds import Kind, column_kinds
+from tegraph.numerics.kinds import Kind, column_kinds, symbol_kinds
 from tegraph.series import timeline
 from tegraph.series.encoding import encode
 from tegraph.series.frame_times import take_subjects, take_time
 from tegraph.series.names import are_taxa, as_list
 from tegraph.series.overlaps import count_once
 from tegraph.series.spikes import spike_table
+from tegraph.series.symbols import as_symbols
 from tegraph.series.table import Table
 from tegraph.series.tables import as_table, plain_names
 
@@ -55,12 +56,12 @@ class TimeSeries:
     ----------
     names : list
         The variables.
-    values : ndarray of float, shape (n_rows, n_columns)
-        The trials one after another, read-only. Labels are coded as in `labels`.
     columns : list of ndarray
         For each variable, its columns of `values`.
-    trial, time, step, age : array, shape (n_rows,)
-        Each row's trial, its time, its place in the trial, and how many rows precede it unbroken.
+    time : Index
+        Each row's time.
+    unbroken : bool
+        Whether the rows are one trial with no gap.
     notes : tuple of str
         What was inferred, left out, or done to the rows.
     moved : bool
@@ -108,7 +109,10 @@ class TimeSeries:
             rows = timeline.untimed(cells, table.trial)
         else:
             rows = timeline.timed(cells, table.trial, table.time, repeats, self.labels)
-        self.trial, self.time, self.step, self.age = rows.trial, rows.time, rows.step, rows.age
+        self.time, self.unbroken = rows.time, True
+        if rows.places is not None:
+            self.trial, self.step, self.age = rows.places
+            self.unbroken = bool(self.age[-1] == len(self) - 1)
         self._set_columns(rows.values, plain_names(table.frame.columns.tolist()), table.groups)
         self.notes, self.moved = (*table.notes, *rows.notes), rows.moved
         if self.notes:
@@ -147,8 +151,14 @@ class TimeSeries:
     def _set_columns(
         self, values: np.ndarray, column_names: list[Hashable], groups: list[Hashable] | None
     ) -> None:
-        values.flags.writeable = False
-        self.values, self.column_names, self._groups = values, column_names, groups
+        """Hold `values` (row, column) as floats or as symbols. The other is made on demand."""
+        for cached in ("values", "symbols", "largest", "kinds", "complete", "missing"):
+            self.__dict__.pop(cached, None)
+        if values.dtype == np.int8:
+            self.symbols = _read_only(np.ascontiguousarray(values.T))
+        else:
+            self.values = _read_only(values)
+        self.column_names, self._groups = column_names, groups
         members: dict[Hashable, list[int]] = {}
         for column, name in enumerate(plain_names(groups or column_names, distinct=False)):
             members.setdefault(name, []).append(column)
@@ -157,16 +167,56 @@ class TimeSeries:
         self._positions = {name: position for position, name in enumerate(members)}
 
     @cached_property
+    def values(self) -> np.ndarray:
+        """Floats, shape (n_rows, n_columns), read-only, with the trials one after another.
+
+        Labels are coded as in `labels`.
+        """
+        return _read_only(np.array(np.transpose(self.symbols), dtype=float, order="C"))  # type: ignore[arg-type]
+
+    @cached_property
+    def symbols(self) -> np.ndarray | None:
+        """`values` as read-only int8, shape (n_columns, n_rows), if all are whole and 0 to 127."""
+        return as_symbols([self.values.T])
+
+    @cached_property
+    def largest(self) -> np.ndarray | None:
+        """Each column's maximum, where there are `symbols`."""
+        return None if self.symbols is None else self.symbols.max(axis=1).astype(np.intp)
+
+    @cached_property
+    def trial(self) -> np.ndarray:
+        """Each row's trial, from 0."""
+        return np.zeros(len(self), dtype=int)
+
+    @cached_property
+    def step(self) -> np.ndarray:
+        """Each row's place in its trial."""
+        return self.age
+
+    @cached_property
+    def age(self) -> np.ndarray:
+        """How many rows precede each with no gap."""
+        return np.arange(len(self))
+
+    @cached_property
     def kinds(self) -> list[Kind]:
         """What each column holds: constant, category, symbol, sparse or real."""
-        return column_kinds(self.values, self.labels)
+        if self.symbols is None or self.largest is None:
+            return column_kinds(self.values, self.labels)
+        return symbol_kinds(self.symbols, self.largest, self.labels)
+
+    @cached_property
+    def complete(self) -> bool:
+        """Whether no value is missing."""
+        return self.symbols is not None or not np.isnan(self.values).any()
 
     @cached_property
     def missing(self) -> np.ndarray:
         """Whether a variable lacks a value in a row, shape (n_variables, n_rows)."""
-        absent = np.isnan(self.values)
-        missing = np.zeros((len(self.names), len(absent)), dtype=bool)
-        if absent.any():
+        missing = np.zeros((len(self.names), len(self)), dtype=bool)
+        if not self.complete:
+            absent = np.isnan(self.values)
             # A dead channel would otherwise empty the whole variable that it belongs to.
             dead = absent.all(axis=0)
             for variable, columns in enumerate(self.columns):
@@ -189,10 +239,12 @@ class TimeSeries:
         """The same rows, with only the variables named."""
         variables = self.indices(names)
         kept = np.concatenate([self.columns[variable] for variable in variables]).tolist()
-        part = self._copy()
+        part = copy.copy(self)
+        if variables == list(range(len(self.names))) and kept == sorted(kept):
+            return part
         part.labels = {new: self.labels[old] for new, old in enumerate(kept) if old in self.labels}
         part._set_columns(
-            self.values.take(kept, axis=1),
+            self.values.take(kept, axis=1) if self.symbols is None else self.symbols[kept].T,
             [self.column_names[column] for column in kept],
             self._groups and [self._groups[column] for column in kept],
         )
@@ -200,20 +252,14 @@ class TimeSeries:
 
     def with_values(self, values: np.ndarray, notes: Iterable[str] = ()) -> "TimeSeries":
         """The same rows and columns, with other `values`, and `notes` on how they were made."""
-        changed = self._copy()
+        changed = copy.copy(self)
         changed.notes = (*self.notes, *notes)
-        changed._set_columns(values, self.column_names, self._groups)
+        changed._set_columns(np.asarray(values, dtype=float), self.column_names, self._groups)
         return changed
-
-    def _copy(self) -> "TimeSeries":
-        twin = copy.copy(self)
-        for cached in ("kinds", "missing"):
-            twin.__dict__.pop(cached, None)
-        return twin
 
     def row_index(self) -> pd.Index:
         """The rows' times, or their (trial, time) where there are several trials."""
-        if not self.trial.any():
+        if self.unbroken or not self.trial.any():
             return self.time
         return pd.MultiIndex.from_arrays([self.trial, self.time], names=["trial", self.time.name])
 
@@ -229,10 +275,10 @@ class TimeSeries:
         return pd.api.types.is_hashable(name) and name in self._positions
 
     def __len__(self) -> int:
-        return len(self.values)
+        return len(self.time)
 
     def __repr__(self) -> str:
-        n_trials = len(np.unique(self.trial))
+        n_trials = 1 if self.unbroken else len(np.unique(self.trial))
         return (
             f"<TimeSeries: {len(self.names)} variables ({listing(self.names, most=4)}), "
             f"{len(self)} rows, {n_trials} trial{'s' * (n_trials > 1)}>"
@@ -270,6 +316,11 @@ def name_index(names: Sequence[Hashable], label: str | None = None) -> pd.Index:
     """An index that keeps each name's type: pandas would make 1 and 2.5 both floats."""
     mixed = len({type(name) for name in names}) != 1
     return pd.Index(names, dtype=object if mixed else None, name=label, tupleize_cols=False)
+
+
+def _read_only(array: np.ndarray) -> np.ndarray:
+    array.flags.writeable = False
+    return array
 
 
 def _per_column(option: str, labels: Sequence[Hashable], table: Table) -> list[Hashable]:
