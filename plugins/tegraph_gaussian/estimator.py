@@ -47,7 +47,6 @@ class Gaussian(Estimator):
     """
 
     workers = "threads"
-    forkable = True
 
     def cmi(self, source: np.ndarray, target: np.ndarray, given: np.ndarray) -> float:
         return float(_array_gain(source, target, given).nats[0])

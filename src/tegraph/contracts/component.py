@@ -14,8 +14,6 @@ class Component:
     name: str = ""
     #: How targets may run side by side. Processes are spawned and get a pickled copy.
     workers: Workers = "processes"
-    #: Whether it may run in a forked process: it takes no lock, and uses no OpenMP, GPU or Java.
-    forkable = False
 
     @property
     def label(self) -> str:

@@ -24,8 +24,9 @@ from tegraph.contracts import (
 from tegraph.contracts.embedding import NO_TERMS
 from tegraph.discovery.analysis import Analysis, check_targets_exist
 from tegraph.errors import InputError, PluginError, listing, warn
-from tegraph.running.checkpoint import Checkpoint, Found
+from tegraph.running.checkpoint import Checkpoint
 from tegraph.running.jobs import Outcome
+from tegraph.running.records import Found
 from tegraph.running.scheduling import FollowUp, Select, run_tasks
 
 
@@ -184,7 +185,7 @@ class _Stage:
         selections = pruner.prune(Problem(self.analysis.embedding, tasks, apply))
         found: list[Found] = [(selection, None) for selection in selections]
         if checkpoint:
-            checkpoint.add(step, Outcome(found, [], []))
+            checkpoint.add(step, Outcome(found, [], []), tasks)
         return found
 
 

@@ -1,13 +1,16 @@
-"""How many cores an estimator may spread one estimate over."""
+"""How many cores an estimator may spread one estimate over, and when it has to stop."""
 
 import multiprocessing
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from threading import Event
 
 from tegraph.resources import usable_cores
 
 _allowed: ContextVar[int | None] = ContextVar("cores", default=None)
+#: In a worker thread, the event that is set when its run ends early.
+cancellation: ContextVar[Event | None] = ContextVar("cancellation", default=None)
 
 
 def spare_cores() -> int:
@@ -32,4 +35,6 @@ def own_cores(count: int | None) -> Iterator[None]:
 
 
 def check_cancelled() -> None:
-    """A place in a long computation at which a worker thread may be stopped."""
+    """Raise KeyboardInterrupt in a worker thread whose run has ended. Call it in long loops."""
+    if (event := cancellation.get()) is not None and event.is_set():
+        raise KeyboardInterrupt

@@ -1,5 +1,6 @@
-"""Jobs on the user's own executor: a Dask client, or any of `concurrent.futures`."""
+"""Jobs on an executor: a Dask client, any of `concurrent.futures`, or tegraph's own processes."""
 
+import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent import futures
@@ -7,11 +8,29 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from tegraph.errors import InputError, TegraphError
+from tegraph.resources import usable_cores
 from tegraph.running.jobs import Job, Outcomes
 from tegraph.running.shipping import Shipment, release, run_packed
 from tegraph.running.threads import submitted
 
 _RESUME = "run again on a live executor, with checkpoint= to keep and resume from finished targets"
+_IDLE_SECONDS = 300  # as in joblib: long enough to serve the next analysis of a session
+_THREAD_LIMITS = [f"{name}_NUM_THREADS" for name in ("OMP", "OPENBLAS", "MKL", "NUMBA")]
+# The pool that is free for the next run, by the process that owns it and its size.
+_idle: dict[tuple[int, int], Any] = {}
+
+
+def on_processes(jobs: Sequence[Job], shipment: Shipment, n_workers: int) -> Outcomes:
+    """Spawned by loky, which unlike the standard library needs no ``__main__`` guard."""
+    from joblib.externals.loky import ProcessPoolExecutor
+
+    if (pool := _idle.pop(key := (os.getpid(), n_workers), None)) is None:
+        _idle.clear()  # a pool ends with the last reference to it
+        share = str(max(usable_cores() // n_workers, 1))
+        limits = {name: os.environ.get(name, share) for name in _THREAD_LIMITS}
+        pool = ProcessPoolExecutor(n_workers, timeout=_IDLE_SECONDS, env=limits)
+    yield from Pool(pool, shipment).outcomes(jobs, lambda: pool.shutdown(kill_workers=True))
+    _idle[key] = pool
 
 
 def for_executor(executor: Any, shipment: Shipment) -> "Pool | Cluster":
@@ -67,11 +86,11 @@ class Pool:
     def __init__(self, executor: futures.Executor, shipment: Shipment) -> None:
         self._executor, self._shipment = executor, shipment
 
-    def outcomes(self, jobs: Sequence[Job]) -> Outcomes:
+    def outcomes(self, jobs: Sequence[Job], stop: Callable | None = None) -> Outcomes:
         shipment = self._shipment
-        calls = ((shipment.key, shipment.as_file(), shipment.pack(job)) for job in jobs)
+        calls = ((run_packed, shipment.key, shipment.as_file(), shipment.pack(job)) for job in jobs)
         with _losses_explained():
-            yield from submitted(self._executor, run_packed, calls)
+            yield from submitted(self._executor, calls, stop)
 
     def close(self) -> None:
         release(self._shipment.key)  # the pool may have unpacked it in this very process

@@ -15,7 +15,7 @@ from tegraph.contracts.component import Component, option_values
 from tegraph.series.timeseries import TimeSeries
 
 #: Raise this with any change to tegraph or its bundled plugins that alters a target's outcome.
-METHOD = 1
+METHOD = 2
 
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 

@@ -6,19 +6,16 @@ from typing import Any, NamedTuple
 from tegraph.contracts import Prepared
 from tegraph.errors import collected_warnings, warn
 
-#: How long to wait for an outcome at a time. A wait with no end can miss Ctrl-C.
-SECONDS_BETWEEN_LOOKS = 0.2
-
 
 class Outcome(NamedTuple):
-    """A job's value, with what its estimator had to say."""
+    """A job's value, with its warnings and its estimator's notes."""
 
     value: Any
     warnings: Sequence[str]
     notes: Sequence[str]
 
-    def passed_on(self, prepared: Prepared) -> Any:
-        """The value, once the caller's own copy of the estimator has heard the rest."""
+    def unwrap(self, prepared: Prepared) -> Any:
+        """The value, after issuing the warnings and adding the notes to the caller's `prepared`."""
         for message in self.warnings:
             warn(message)
         if not set(self.notes) <= set(prepared.notes):
@@ -31,12 +28,11 @@ Outcomes = Generator[tuple[int, Outcome], None, None]
 
 
 class Job(NamedTuple):
-    """`sharing` and `forkable` are the strictest of all the components that `work` calls."""
+    """`sharing` is the strictest of all the components that `work` calls."""
 
     prepared: Prepared
     work: Callable[[], Any]
     sharing: str
-    forkable: bool = False
 
     def __call__(self) -> Outcome:
         with collected_warnings() as messages:

@@ -2,24 +2,40 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from tegraph.contracts import Estimates, Prepared, Pruner, Query, Selection, Task
-from tegraph.running.checkpoint import Checkpoint, Found
+from tegraph.errors import PluginError
+from tegraph.running.checkpoint import Checkpoint
 from tegraph.running.jobs import Job, Outcome, strictest
 from tegraph.running.progress import reporting
+from tegraph.running.records import Found, restored, stored
 from tegraph.running.workers import Workers
 
-Select: TypeAlias = Callable[[Task], Selection]
+Select: TypeAlias = Callable[[Task], Any]
 #: What to estimate for a selection while its models are at hand, if anything.
 FollowUp: TypeAlias = Callable[[Task, Selection], Query | None] | None
 
 # Targets with fewer values than this between them are too little work for an estimator's batch.
+# It sets which targets share a batch, and so the rounding and the names of checkpointed jobs.
 _CELLS_IN_A_BATCH = 2**20
 _CELLS_THAT_REPAY_WORKERS = 2**16
 _MOST_JOBS = 256
+
+
+def run_round(
+    function: Select,
+    tasks: Sequence[Task],
+    pruner: Pruner,
+    workers: Workers,
+    checkpoint: Checkpoint | None,
+    name: str,
+) -> list[Any]:
+    """Each task's value, in the form that a checkpoint gives back, whether or not there is one."""
+    select = partial(_as_if_stored, function, pruner.label)
+    return [value for value, _ in run_tasks(select, tasks, pruner, workers, None, checkpoint, name)]
 
 
 def run_tasks(
@@ -34,13 +50,12 @@ def run_tasks(
     """Apply `select` to every task that `checkpoint` does not have under the name `step`."""
     outcomes: dict[str, Outcome] = {}
     jobs: dict[str, Job] = {}
-    for batch in _batches(tasks):
-        prepared, key = batch[0].prepared, f"{step} {' '.join(str(t.target) for t in batch)}"
-        sharing = strictest(pruner.workers, prepared.estimator.workers)
-        own_code = prepared.embedding.surrogates.make is not None
-        forkable = pruner.forkable and prepared.estimator.forkable and not own_code
-        work = partial(_select, select, batch, pruner, follow_up)
-        jobs[key] = Job(prepared, work, sharing, forkable)
+    batches = {f"{step} {' '.join(str(t.target) for t in own)}": own for own in _batches(tasks)}
+    for key, batch in batches.items():
+        prepared = batch[0].prepared
+        test = getattr(prepared.method.test, "workers", "threads")
+        sharing = strictest(pruner.workers, prepared.estimator.workers, test)
+        jobs[key] = Job(prepared, partial(_select, select, batch, pruner, follow_up), sharing)
         if checkpoint and (kept := checkpoint.get(key, batch)):
             outcomes[key] = kept
 
@@ -53,9 +68,9 @@ def run_tasks(
         for at, outcome in ended:
             outcomes[waiting[at]] = outcome
             if checkpoint:
-                checkpoint.add(waiting[at], outcome)
+                checkpoint.add(waiting[at], outcome, batches[waiting[at]])
             report(n_done := n_done + len(outcome.value), len(tasks))
-    return [found for key, job in jobs.items() for found in outcomes[key].passed_on(job.prepared)]
+    return [found for key, job in jobs.items() for found in outcomes[key].unwrap(job.prepared)]
 
 
 def run_queries(
@@ -82,7 +97,7 @@ def run_queries(
         for at, outcome in ended:
             outcomes[at] = outcome
             report(len(outcomes), len(jobs))
-    return [answer for at in range(len(jobs)) for answer in outcomes[at].passed_on(prepared)]
+    return [answer for at in range(len(jobs)) for answer in outcomes[at].unwrap(prepared)]
 
 
 def _batches(tasks: Sequence[Task]) -> Iterator[list[Task]]:
@@ -117,6 +132,17 @@ def _select(select: Select, tasks: list[Task], pruner: Pruner, follow_up: Follow
         found.append((selection, prepared.estimate([query])[0] if query else None))
     prepared.forget()
     return found
+
+
+def _as_if_stored(function: Select, label: str, task: Task) -> Any:
+    value = function(task)
+    try:
+        return restored(stored(value))[0]
+    except (TypeError, ValueError, KeyError, AttributeError, RecursionError) as error:
+        raise PluginError(
+            f"a round of the pruner {label!r} gave a value that cannot be stored ({error}); "
+            "return a Selection, or numbers, strings, lists, arrays and dicts of these"
+        ) from error
 
 
 def _estimate(prepared: Prepared, queries: Sequence[Query]) -> list[Estimates]:

@@ -1,71 +1,95 @@
-"""Jobs that share a process: each keeps to one core, and all stop when the caller does."""
+"""Jobs that share a process: each keeps to one core, and all are told when the caller stops."""
 
-import ctypes
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future
-from contextlib import ExitStack, contextmanager, nullcontext, suppress
-from functools import cache, partial
+from contextlib import ExitStack, contextmanager, nullcontext
+from contextvars import copy_context
+from functools import cache
 from queue import Empty, SimpleQueue
 from typing import Any
 
-from tegraph.numerics.cores import own_cores
-from tegraph.running.jobs import SECONDS_BETWEEN_LOOKS, Job, Outcome, Outcomes
+from tegraph.numerics.cores import cancellation, check_cancelled, own_cores
+from tegraph.running.jobs import Job, Outcome, Outcomes
 
+_POLLING_SECONDS = 0.2  # a wait with no end can miss Ctrl-C
 _alone, _counting = threading.RLock(), threading.Lock()
 _limits: list[ExitStack] = []
 
 
+class DaemonThreads(Executor):
+    """A pool that nothing waits for. Python joins a ThreadPoolExecutor's jobs even at exit."""
+
+    def __init__(self, n_threads: int) -> None:
+        self._calls: SimpleQueue = SimpleQueue()
+        for _ in range(n_threads):
+            threading.Thread(target=self._serve, name="tegraph", daemon=True).start()
+
+    def submit(self, function: Any, /, *arguments: Any, **_: Any) -> Future:
+        future: Future = Future()
+        self._calls.put((future, function, arguments))
+        return future
+
+    def shutdown(self, *_: Any, **__: Any) -> None:
+        self._calls.put(None)
+
+    def _serve(self) -> None:
+        for future, function, arguments in iter(self._calls.get, None):
+            if future.set_running_or_notify_cancel():
+                try:
+                    future.set_result(function(*arguments))
+                except BaseException as error:
+                    future.set_exception(error)
+        self.shutdown()  # for the next thread
+
+
 def on_threads(jobs: Sequence[Job], pool: Executor) -> Outcomes:
-    busy: set[int] = set()
+    """Ctrl-C reaches only the main thread, so jobs learn of it from `check_cancelled`."""
     stopped = threading.Event()
 
-    def interruptible(work: Callable[[], Any]) -> Any:
-        busy.add(threading.get_ident())
-        try:
-            if stopped.is_set():
-                raise KeyboardInterrupt
-            return work()
-        finally:
-            busy.discard(threading.get_ident())
+    def cancellable(job: Job) -> Outcome:
+        cancellation.set(stopped)
+        return beside_others(job)
 
-    calls = ((job._replace(work=partial(interruptible, job.work)),) for job in jobs)
-    serial = all(job.sharing == "serial" for job in jobs)
+    # In a context of its own, so that the event is gone when the user's thread is used again.
+    calls = ((lambda job: copy_context().run(cancellable, job), job) for job in jobs)
     try:
-        with nullcontext() if serial else one_blas_thread():
-            yield from submitted(pool, beside_others, calls)
+        with nullcontext() if all(job.sharing == "serial" for job in jobs) else one_blas_thread():
+            yield from submitted(pool, calls)
     finally:
         stopped.set()
-        # Ctrl-C reaches only the main thread, and a target may have minutes left to run.
-        for thread in list(busy):
-            stop = ctypes.c_ulong(thread), ctypes.py_object(KeyboardInterrupt)
-            ctypes.pythonapi.PyThreadState_SetAsyncExc(*stop)
 
 
-def submitted(pool: Executor, function: Any, calls: Iterator[tuple]) -> Outcomes:
-    """What has not started is cancelled when the caller stops listening."""
+def submitted(pool: Executor, calls: Iterator[tuple], stop: Callable | None = None) -> Outcomes:
+    """If the caller stops listening, `stop` is called, or what has not started is cancelled."""
     places: dict[Future, int] = {}
     ended: SimpleQueue[Future] = SimpleQueue()
     try:
-        for at, arguments in enumerate(calls):
-            places[future := pool.submit(function, *arguments)] = at
+        for at, call in enumerate(calls):
+            places[future := pool.submit(*call)] = at
             future.add_done_callback(ended.put)
         while places:
-            with suppress(Empty):
-                future = ended.get(timeout=SECONDS_BETWEEN_LOOKS)
-                yield places.pop(future), future.result()
+            try:
+                future = ended.get(timeout=_POLLING_SECONDS)
+            except Empty:
+                continue
+            yield places[future], future.result()
+            del places[future]
     finally:
-        for future in places:
+        if stop and places:
+            stop()
+        for future in () if stop else places:
             future.cancel()
 
 
 def beside_others(job: Job) -> Outcome:
     """Run a job on a worker, whose other threads may be running jobs too."""
-    if job.sharing == "serial":
-        with _alone:
+    with nullcontext() if job.sharing == "threads" else _alone:
+        check_cancelled()
+        if job.sharing == "serial":
             return job()
-    with nullcontext() if job.sharing == "threads" else _alone, one_blas_thread(), own_cores(1):
-        return job()
+        with one_blas_thread(), own_cores(1):
+            return job()
 
 
 @contextmanager

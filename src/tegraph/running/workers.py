@@ -1,9 +1,10 @@
-"""Choosing where each job of an analysis runs. The choice never changes a result."""
+"""Choosing how the jobs of an analysis run: in turn, on threads, or on an executor."""
 
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
+from multiprocessing import current_process
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
@@ -12,13 +13,12 @@ from tegraph.numerics.cores import own_cores
 from tegraph.resources import usable_cores, visible_cores
 from tegraph.running.jobs import Job, Outcome, Outcomes, strictest
 from tegraph.running.progress import Progress
-from tegraph.running.threads import blas_threads, on_threads, one_blas_thread
+from tegraph.running.threads import DaemonThreads, blas_threads, on_threads, one_blas_thread
 
 if TYPE_CHECKING:
     from tegraph.running.shipping import Shipment
 
 _SECONDS_THAT_REPAY_PROCESSES = 5
-_SECONDS_THAT_REPAY_FORKS, _SECONDS_THAT_SHOW_A_PACE = 0.4, 0.03
 
 
 class Workers(ExitStack):
@@ -56,44 +56,28 @@ class Workers(ExitStack):
     def _outcomes(self, jobs: Sequence[Job]) -> Outcomes:
         if not jobs:
             return
-        sharing = strictest(*(job.sharing for job in jobs))
+        sharing = strictest(*{job.sharing for job in jobs})
         quick = sharing == "threads" and all(job.prepared.quick for job in jobs)
+        n_workers = min(self._n_cores(), len(jobs))
         if isinstance(self.executor, ThreadPoolExecutor):
             yield from on_threads(jobs, self.executor)
         elif self.executor is not None:
             yield from self._on_executor(jobs)
-        elif sharing == "serial":
+        elif sharing == "serial" or (quick and self.n_jobs is None):
             yield from _in_turn(jobs)
-        elif quick and all(job.forkable for job in jobs):
-            with one_blas_thread(), own_cores(1):
-                yield from self._here_or_on_forks(jobs)
-        elif (quick and self.n_jobs is None) or (n_workers := self._count(len(jobs))) == 1:
+        # A daemon process, such as a Dask worker, may have no children.
+        elif n_workers == 1 or (sharing == "processes" and current_process().daemon):
             with one_blas_thread(), own_cores(self.n_jobs):
                 yield from _in_turn(jobs)
         elif sharing == "threads":
-            with ThreadPoolExecutor(n_workers, "tegraph") as pool:
+            with DaemonThreads(n_workers) as pool:
                 yield from on_threads(jobs, pool)
         else:
             yield from self._on_processes(jobs, n_workers)
 
-    def _here_or_on_forks(self, jobs: Sequence[Job]) -> Outcomes:
-        start = time.monotonic()
-        for at, job in enumerate(jobs):
-            spent, left = time.monotonic() - start, range(at, len(jobs))
-            known = at > 1 and spent >= _SECONDS_THAT_SHOW_A_PACE
-            if known and spent / at * len(left) >= _SECONDS_THAT_REPAY_FORKS:
-                from tegraph.running import forks
-
-                if (n_workers := min(self._count(len(left)), forks.most_forks())) > 1:
-                    yield from forks.on_forks(jobs, left, n_workers)
-                else:
-                    yield from _in_turn(jobs, at)
-                return
-            yield at, job()
-
-    def _count(self, n_waiting: int) -> int:
+    def _n_cores(self) -> int:
         wanted = self.n_jobs or -1
-        return min(wanted if wanted > 0 else max(usable_cores() + 1 + wanted, 1), n_waiting)
+        return wanted if wanted > 0 else max(usable_cores() + 1 + wanted, 1)
 
     def _shipped(self, jobs: Sequence[Job]) -> "Shipment":
         from tegraph.running.shipping import Shipment
@@ -111,9 +95,7 @@ class Workers(ExitStack):
         return self._remote.outcomes(jobs)
 
     def _on_processes(self, jobs: Sequence[Job], n_workers: int) -> Outcomes:
-        import joblib
-
-        from tegraph.running.shipping import run_packed
+        from tegraph.running.executors import on_processes
 
         first = 0
         if self.n_jobs is None:
@@ -122,16 +104,9 @@ class Workers(ExitStack):
             if (time.monotonic() - start) * (len(jobs) - 1) < _SECONDS_THAT_REPAY_PROCESSES:
                 yield from _in_turn(jobs, first)
                 return
-        shipment = self._shipped(jobs)
-        yield from joblib.Parallel(n_workers, return_as="generator_unordered")(
-            joblib.delayed(_placed)(at, run_packed, shipment.key, shipment.as_file(), packed)
-            for at, packed in enumerate(map(shipment.pack, jobs[first:]), first)
-        )
+        with closing(on_processes(jobs[first:], self._shipped(jobs), n_workers)) as ended:
+            yield from ((first + at, outcome) for at, outcome in ended)
 
 
 def _in_turn(jobs: Sequence[Job], first: int = 0) -> Iterator[tuple[int, Outcome]]:
     return ((at, jobs[at]()) for at in range(first, len(jobs)))
-
-
-def _placed(at: int, function: Any, *arguments: Any) -> tuple[int, Outcome]:
-    return at, function(*arguments)
