@@ -18,30 +18,30 @@ from tegraph.contracts import InputError
 
 Weights: TypeAlias = dict[str, Tensor]
 
-# Logarithms of a gate's slope.
+# Logarithms of a gate's slope: past the first it learns more slowly; the second is nearly a step.
 _STEEP, _STEP = 2.0, 2.5
 
 
 class Initial(NamedTuple):
     """A weight before training, with a leading axis of folds.
 
-    `pace` scales its learning rate, and `shrink` says whether it is drawn towards 0.
+    `rate_scale` multiplies its learning rate, and `penalty` its L1 shrinkage.
     """
 
     value: np.ndarray
-    pace: float | np.ndarray = 1.0
-    shrink: float | np.ndarray = 0.0
+    rate_scale: float | np.ndarray = 1.0
+    penalty: float | np.ndarray = 0.0
 
 
-def pace_for(n_inputs: int) -> float:
+def rate_scale_for(n_inputs: int) -> float:
     """Adam moves every weight alike, so their joint effect grows with their number."""
     return min(1.0, 2 / math.sqrt(n_inputs))
 
 
 def on_inputs(value: np.ndarray) -> Initial:
-    """A weight whose last axis runs over the inputs. That on the constant is left free."""
+    """A weight whose last axis runs over the inputs. The intercept is not penalised."""
     varying = np.arange(value.shape[-1]) > 0
-    return Initial(value, pace_for(value.shape[-1]), varying)
+    return Initial(value, rate_scale_for(value.shape[-1]), varying)
 
 
 class Dynamics(ABC):
@@ -69,14 +69,14 @@ class Dynamics(ABC):
     @abstractmethod
     def features(self, weights: Weights, inputs: Tensor, n_steps: int) -> tuple[Tensor, ...]: ...
 
-    def temper(self, weights: Weights, moves: Weights) -> None:  # noqa: B027
-        """Scale the next `moves` in place, where the weights call for smaller ones."""
+    def damp_steps(self, weights: Weights, moves: Weights) -> None:  # noqa: B027
+        """Reduce the step sizes `moves` in place, where the weights need smaller ones."""
 
 
 class GatedMLP(Dynamics):
-    """One layer of gates, each of which switches on a level and a linear function.
+    """One layer of gated linear units: sigmoid(s · gate @ x), and that times value @ x.
 
-    A gate's steepness is learnt on a log scale, so that a few hundred steps reach a hard
+    The steepness s is learnt on a log scale, so that a few hundred steps reach a hard
     threshold as easily as a gentle curve.
     """
 
@@ -110,7 +110,7 @@ class GatedMLP(Dynamics):
         return {
             "gate": on_inputs(gate),
             "value": on_inputs(value),
-            "steepness": Initial(steepness, 1.5 * pace_for(n_inputs)),
+            "steepness": Initial(steepness, 1.5 * rate_scale_for(n_inputs)),
         }
 
     def features(self, weights: Weights, inputs: Tensor, n_steps: int) -> tuple[Tensor, ...]:
@@ -120,7 +120,7 @@ class GatedMLP(Dynamics):
         gates = drives.sigmoid_()
         return gates, gates * torch.bmm(weights["value"], inputs)
 
-    def temper(self, weights: Weights, moves: Weights) -> None:
+    def damp_steps(self, weights: Weights, moves: Weights) -> None:
         # A steep gate has to be placed finely.
         moves["gate"].mul_((_STEEP - weights["steepness"]).clamp_(max=0).exp_())
 
@@ -141,24 +141,24 @@ class _Recurrent(Dynamics):
             bias[:, :hidden, 0] = np.linspace(-2, 3, hidden)
         return {
             "latent": _to_latent(rng, n_folds, n_inputs, hidden),
-            "drive": Initial(drive, pace_for(hidden)),
-            "feedback": Initial(feedback / 2, pace_for(hidden) / 2),
+            "drive": Initial(drive, rate_scale_for(hidden)),
+            "feedback": Initial(feedback / 2, rate_scale_for(hidden) / 2),
             "bias": Initial(bias),
         }
 
     def features(self, weights: Weights, inputs: Tensor, n_steps: int) -> tuple[Tensor, ...]:
         latent = torch.bmm(weights["latent"], inputs)
         drives = torch.baddbmm(weights["bias"], weights["drive"], latent)
-        state = kept = latent.new_zeros(*latent.shape[:2], latent.shape[2] // n_steps)
+        state = memory = latent.new_zeros(*latent.shape[:2], latent.shape[2] // n_steps)
         states = []
         for drive in drives.unflatten(2, (n_steps, -1)).movedim(2, 0).contiguous():
-            state, kept = self.cell(drive, weights["feedback"], state, kept)
+            state, memory = self.cell(drive, weights["feedback"], state, memory)
             states.append(state)
         return (torch.cat(states, 2),)
 
     @abstractmethod
     def cell(
-        self, drive: Tensor, feedback: Tensor, state: Tensor, kept: Tensor
+        self, drive: Tensor, feedback: Tensor, state: Tensor, memory: Tensor
     ) -> tuple[Tensor, Tensor]:
         """The next state, and whatever else the cell keeps."""
 
@@ -167,34 +167,34 @@ class RNN(_Recurrent):
     name = "rnn"
 
     def cell(
-        self, drive: Tensor, feedback: Tensor, state: Tensor, kept: Tensor
+        self, drive: Tensor, feedback: Tensor, state: Tensor, memory: Tensor
     ) -> tuple[Tensor, Tensor]:
-        return torch.baddbmm(drive, feedback, state).tanh_(), kept
+        return torch.baddbmm(drive, feedback, state).tanh_(), memory
 
 
 class GRU(_Recurrent):
     name, n_gates = "gru", 3
 
     def cell(
-        self, drive: Tensor, feedback: Tensor, state: Tensor, kept: Tensor
+        self, drive: Tensor, feedback: Tensor, state: Tensor, memory: Tensor
     ) -> tuple[Tensor, Tensor]:
         sizes = [2 * state.shape[1], state.shape[1]]
-        gate_drive, news = drive.split(sizes, 1)
-        gate_echo, echo = torch.bmm(feedback, state).split(sizes, 1)
-        keep, reset = (gate_drive + gate_echo).sigmoid_().chunk(2, 1)
-        return torch.addcmul(news, reset, echo).tanh_().lerp(state, keep), kept
+        gate_drive, candidate = drive.split(sizes, 1)
+        gate_feedback, recurrent = torch.bmm(feedback, state).split(sizes, 1)
+        keep, reset = (gate_drive + gate_feedback).sigmoid_().chunk(2, 1)
+        return torch.addcmul(candidate, reset, recurrent).tanh_().lerp(state, keep), memory
 
 
 class LSTM(_Recurrent):
     name, n_gates = "lstm", 4
 
     def cell(
-        self, drive: Tensor, feedback: Tensor, state: Tensor, kept: Tensor
+        self, drive: Tensor, feedback: Tensor, state: Tensor, memory: Tensor
     ) -> tuple[Tensor, Tensor]:
-        gates, news = torch.baddbmm(drive, feedback, state).split(3 * state.shape[1], 1)
-        keep, admit, show = gates.sigmoid().chunk(3, 1)
-        kept = torch.addcmul(keep * kept, admit, news.tanh())
-        return show * kept.tanh(), kept
+        gates, candidate = torch.baddbmm(drive, feedback, state).split(3 * state.shape[1], 1)
+        keep, input_gate, output_gate = gates.sigmoid().chunk(3, 1)
+        memory = torch.addcmul(keep * memory, input_gate, candidate.tanh())
+        return output_gate * memory.tanh(), memory
 
 
 @dataclass(frozen=True)
@@ -218,7 +218,9 @@ class OwnModule(Dynamics):
         weights = {"latent": _to_latent(rng, n_folds, n_inputs, hidden)}
         for name, parameter in self.module.named_parameters():
             copies = np.stack([parameter.detach().cpu().numpy()] * n_folds)
-            weights[f"module.{name}"] = Initial(copies, parameter.requires_grad * pace_for(hidden))
+            weights[f"module.{name}"] = Initial(
+                copies, parameter.requires_grad * rate_scale_for(hidden)
+            )
         return weights
 
     def features(self, weights: Weights, inputs: Tensor, n_steps: int) -> tuple[Tensor, ...]:

@@ -12,27 +12,27 @@ from tegraph_agm.choices import standardised
 from tegraph_agm.observations import BUILT_IN, Observation
 from tegraph_agm.warping import Unwarp, inverse, warped
 
-#: Noise of this size, against a column's spread, is added to real targets. A channel that others
+#: Noise of this size, in standard deviations, is added to real targets. A channel that others
 #: or the past fix exactly then has a finite loss, which is the same in every model.
 DITHER = 2e-5
 
-_WIDE = 12
-_N_COMPONENTS = 4
-_FAINT_COUNT = 3
-_ROWS_PER_TAP = 20
-_LEAST_SPREAD = 0.2
-_MOST_LEVELS = 1000
+# A variable of over 12 columns also enters by 4 principal components, which pool weak signals.
+_WIDE, _N_COMPONENTS = 12, 4
+_LOW_COUNT = 3  # below this mean, a single channel's count is mostly Poisson noise
+_ROWS_PER_TAP = 20  # on short data, one of many lags would fit by chance
+_LEAST_SPREAD = 0.2  # a rare event would be a huge input if it were scaled to unit variance
+_MOST_LEVELS = 1000  # each level costs an input and an output
 
 
 class Inputs(NamedTuple):
     """A term's blocks.
 
-    `faint` holds the single columns of a wide variable of low counts. Trained weights on those
-    mostly fit coincidences, so they are left to the closed-form start where there is one.
+    `linear_only` holds the single columns of a wide variable of low counts. Trained weights on
+    those mostly overfit, so they are left to the closed-form start where there is one.
     """
 
     main: np.ndarray
-    faint: np.ndarray
+    linear_only: np.ndarray
 
 
 class Encoder:
@@ -43,7 +43,7 @@ class Encoder:
 
     def __init__(self, embedding: Embedding, memory: int) -> None:
         self.embedding, self.series, self.memory = embedding, embedding.series, memory
-        self._natural: dict[int, dict[int, str]] = {}
+        self._observation_names: dict[int, dict[int, str]] = {}
         self._terms: dict[int, Inputs] = {}
         self._own: dict[tuple[int, ...], list[np.ndarray]] = {}
         self._blocks: dict[tuple, np.ndarray] = {}
@@ -51,38 +51,40 @@ class Encoder:
         #: What every model reads.
         self.common = np.vstack([constant, standardised(embedding.nuisance.columns.T)])
 
-    def natural(self, variable: int) -> dict[int, str]:
-        """The observation model that each of a variable's varying columns calls for."""
-        if variable not in self._natural:
-            self._natural[variable] = choices.observations(self.series, variable)
-        return self._natural[variable]
+    def observation_names(self, variable: int) -> dict[int, str]:
+        """The observation model chosen for each of a variable's varying columns."""
+        if variable not in self._observation_names:
+            self._observation_names[variable] = choices.observations(self.series, variable)
+        return self._observation_names[variable]
 
     def term(self, term: int) -> Inputs:
         if term not in self._terms:
-            lag, columns = self.embedding.lag(term), self.natural(self.embedding.variable(term))
+            lag, columns = (
+                self.embedding.lag(term),
+                self.observation_names(self.embedding.variable(term)),
+            )
             summary = block = self.present(columns)
-            main, faint = [block], block[:0]
+            main, linear_only = [block], block[:0]
             if len(block) > _WIDE:
-                # Weak signals that many columns share are easier to find in their sum.
                 summary = choices.principal(block, _N_COMPONENTS)
-                if self._faint(columns):
-                    main, faint = [], block
+                if self._has_low_counts(columns):
+                    main, linear_only = [], block
                 main.insert(0, summary)
             main = [self._delayed(part, lag) for part in main]
             if self.memory and lag and len(block):
                 main += self._further_past(summary, lag)
-            self._terms[term] = Inputs(np.vstack(main), self._delayed(faint, lag))
+            self._terms[term] = Inputs(np.vstack(main), self._delayed(linear_only, lag))
         return self._terms[term]
 
     def own_past(self, columns: tuple[int, ...], terms: list[int]) -> list[np.ndarray]:
-        """For faint channels whose last step is in `terms`: that, and any running mean.
+        """For low-count channels whose last step is in `terms`: that, and any running mean.
 
         Without these, a source would get credit for standing in for a neuron's own rate.
         """
         known: dict[int, str] = {}
         for term in terms:
-            if self.embedding.lag(term) == 1 and len(self.term(term).faint):
-                known |= self.natural(self.embedding.variable(term))
+            if self.embedding.lag(term) == 1 and len(self.term(term).linear_only):
+                known |= self.observation_names(self.embedding.variable(term))
         if not known.keys() >= set(columns):
             return []
         if columns not in self._own:
@@ -91,9 +93,9 @@ class Encoder:
             self._own[columns] = [self._delayed(block, 1), *means]
         return self._own[columns]
 
-    def _faint(self, columns: dict[int, str]) -> bool:
+    def _has_low_counts(self, columns: dict[int, str]) -> bool:
         counts = all(BUILT_IN[name].support == "count" for name in columns.values())
-        return counts and np.nanmean(self.series.values[:, list(columns)]) < _FAINT_COUNT
+        return counts and np.nanmean(self.series.values[:, list(columns)]) < _LOW_COUNT
 
     def present(self, columns: dict[int, str]) -> np.ndarray:
         """Columns as inputs: levels as indicators, and counts by their logarithm."""
@@ -110,7 +112,6 @@ class Encoder:
                     values = np.log1p(values)
                 else:
                     values = warped(self.series, column)[None]
-                # A rare event would become a huge input if its spread were made 1.
                 parts.append(standardised(values, 0 if support == "real" else _LEAST_SPREAD))
             self._blocks[key] = np.vstack(parts)
         return self._blocks[key]
@@ -168,7 +169,6 @@ class Encoder:
     def _further_past(self, block: np.ndarray, lag: int) -> list[np.ndarray]:
         """Earlier steps, and running means over longer spans, for the linear path to use."""
         n_taps = self.memory if len(block) == 1 else max(self.memory // (2 * len(block)), 2)
-        # On short data, one of many lags would fit by chance.
         n_taps = min(n_taps, len(self.series) // _ROWS_PER_TAP)
         parts = [self._delayed(block, lag + tap) for tap in range(1, n_taps)]
         spans = self.memory / 5, self.memory, self.memory * 5

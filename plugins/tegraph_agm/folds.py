@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-_ROWS_PER_BLOCK = 20
-_MOST_BLOCKS = 50
+# Blocks are the samples of the t tests: long for near independence, and many for their dof.
+_ROWS_PER_BLOCK, _MOST_BLOCKS = 20, 50
 
 
 class Folds:
-    """Time cut into blocks, which are dealt in turn to the folds, and blocks cut into windows.
+    """Blocked cross-validation: blocks of time go to the folds in turn, and are cut into windows.
 
     A window is what a model runs over in one go: one row, or for a recurrent model a stretch
     that begins with `memory` rows of unscored warm-up. None spans a gap or a trial's edge.

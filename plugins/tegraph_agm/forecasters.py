@@ -52,17 +52,19 @@ class Forecasters:
         By the chain rule, their gains add up to that on the whole target.
         """
         encoder, variable = self.encoder, self.embedding.variable
-        reduced = {int(term) for term in given if encoder.natural(variable(term))}
-        full = reduced | {int(term) for term in source if encoder.natural(variable(term))}
+        reduced = {int(term) for term in given if encoder.observation_names(variable(term))}
+        full = reduced | {int(term) for term in source if encoder.observation_names(variable(term))}
         if full == reduced:
             return []
         own = sorted({int(variable(term)) for term in target})
         every = (int(term) for terms in (source, target, given) for term in terms)
         gappy = frozenset(term for term in every if self.embedding.gappy[variable(term)])
 
-        natural = {column: name for v in own for column, name in encoder.natural(v).items()}
+        chosen = {
+            column: name for v in own for column, name in encoder.observation_names(v).items()
+        }
         kinds: dict[Observation, list[int]] = {}
-        for column, name in natural.items():
+        for column, name in chosen.items():
             kinds.setdefault(self.design.observation or BUILT_IN[name], []).append(column)
         pairs: list[Pair] = []
         known: dict[int, str] = {}
@@ -76,7 +78,7 @@ class Forecasters:
                     self._models[key] = self._model(observation, key[0], ordered, known, gappy)
                 models.append(self._models[key])
             pairs.append(Pair(tuple(columns), *models))
-            known |= {column: natural[column] for column in columns}
+            known |= {column: chosen[column] for column in columns}
         return pairs
 
     def train(self, pairs: Iterable[Pair], progress: Callable | None = None) -> None:
@@ -98,15 +100,15 @@ class Forecasters:
         encoder, dynamics = self.encoder, self.design.dynamics
         blocks = list(map(encoder.term, terms))
         inputs = [encoder.common, *(block.main for block in blocks), encoder.present(known)]
-        faint, own = [block.faint for block in blocks], []
+        linear_only, own = [block.linear_only for block in blocks], []
         if observation.support not in STARTS:
-            inputs, faint = inputs + faint, []
+            inputs, linear_only = inputs + linear_only, []
         elif own := encoder.own_past(columns, terms):
-            faint += own[1:]
+            linear_only += own[1:]
         hidden = self.design.hidden or dynamics.default_hidden(sum(map(len, inputs)), len(columns))
         usable, folds = self._sample(gappy)
         target = encoder.target(columns, observation)
-        return Model(dynamics, observation, folds, hidden, inputs, faint, own, target, usable)
+        return Model(dynamics, observation, folds, hidden, inputs, linear_only, own, target, usable)
 
     def _sample(self, gappy: frozenset[int]) -> tuple[np.ndarray, Folds]:
         """The rows that are complete for these terms, and their folds."""

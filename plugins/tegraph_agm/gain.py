@@ -11,13 +11,13 @@ from tegraph.contracts.surrogates import Surrogates
 from tegraph_agm import linear
 from tegraph_agm.model import Model
 
-N_SWAPS = 4
-_NATS_BY_CHANCE = 5
+N_SWAPS = 4  # surrogates whose losses are averaged: each costs a pass over the data
+_NATS_BY_CHANCE = 5  # one useless parameter gains χ²/2, which exceeds this in 0.2% of fits
 
 
 @dataclass(frozen=True)
 class Gain:
-    """What the source is worth, as sums in nats over each block of time.
+    """The source's gain in log-likelihood, as sums in nats over each block of time.
 
     Attributes
     ----------
@@ -44,7 +44,7 @@ class Gain:
 
         That adds at most the part of the held-out gain that is beyond chance, so overfitting
         alone makes nothing. The swap's cost is an upper bound on TE, and removes a gain that came
-        from lucky training.
+        only from one forecaster's training better.
         """
         if self.swap_cost is None:
             return self.raw
@@ -54,7 +54,7 @@ class Gain:
 
     @property
     def pvalue(self) -> float:
-        """The larger of two, each of which covers a way in which the other fails.
+        """The larger of two one-sided t tests on the blocks' sums (an intersection-union test).
 
         The gain's test trusts that both forecasters trained equally well, and the swap's that
         the surrogate keeps the source's dependence on what is given.
@@ -67,7 +67,7 @@ class Gain:
         return float(stdtr(dof, -min(nested, self._t_ratio(self.swap_cost))))
 
     def _t_ratio(self, sums: np.ndarray) -> float:
-        """Blocks show the autocorrelation, and folds the luck of training. The larger counts."""
+        """With the larger variance: between blocks (batch means), or between folds (training)."""
         excess = sums - self.counts * sums.sum() / self.counts.sum()
         by_fold = excess.reshape(-1, self.n_folds).sum(0)
         variance = max(len(part) * part.var(ddof=1) for part in (excess, by_fold))
@@ -77,8 +77,8 @@ class Gain:
 def swapped(full: Model, reduced: Model, surrogates: Surrogates) -> Sequence[Model]:
     """Copies of `full` whose source is a surrogate.
 
-    The part of the source that the other inputs explain stays in place. The rest is shifted in
-    time, which keeps its autocorrelation and breaks any link to the target.
+    The part of the source that the other inputs explain stays in place. The residual is shifted
+    in time, which keeps its autocorrelation and breaks any link to the target.
     """
     shared, rows = {id(block) for block in reduced.blocks}, full.rows
     blocks = [block for block in full.blocks if id(block) not in shared]
@@ -90,6 +90,8 @@ def swapped(full: Model, reduced: Model, surrogates: Surrogates) -> Sequence[Mod
         surrogate = source.copy()
         surrogate[:, rows] += rest.take(surrogates.shift(rows, share), 1) - rest
         new = dict(zip(map(id, blocks), np.split(surrogate, ends[:-1]), strict=True))
-        inputs, faint = ([new.get(id(b), b) for b in role] for role in (full.inputs, full.faint))
-        copies.append(replace(full, inputs=inputs, faint=faint))
+        inputs, linear_only = (
+            [new.get(id(b), b) for b in role] for role in (full.inputs, full.linear_only)
+        )
+        copies.append(replace(full, inputs=inputs, linear_only=linear_only))
     return copies

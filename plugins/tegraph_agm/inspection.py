@@ -24,11 +24,8 @@ class Fit:
     """The forecasters behind one estimate, without the source and with it."""
 
     def __init__(self, forecasters: Forecasters, pairs: Sequence[Pair]) -> None:
-        self._encoder, self._series, self._pairs = (
-            forecasters.encoder,
-            forecasters.embedding.series,
-            pairs,
-        )
+        self._encoder, self._series = forecasters.encoder, forecasters.embedding.series
+        self._pairs = pairs
         self.dynamics = forecasters.design.dynamics.name
         #: The observation model of each of the target's columns.
         self.observations = {
@@ -86,12 +83,9 @@ class Fit:
             for at, codes in enumerate(summaries[0].astype(int)):
                 values = self._encoder.levels(columns[at])[codes]
                 labels = self._series.labels.get(columns[at])
-                named = (
-                    values
-                    if labels is None
-                    else pd.Categorical.from_codes(values.astype(int), labels)
-                )
-                likeliest.isetitem(at, named)
+                if labels is not None:
+                    values = pd.Categorical.from_codes(values.astype(int), labels)
+                likeliest.isetitem(at, values)
             parts = {"forecast": likeliest, "probability": table(summaries[1])}
         else:
             parts = dict(zip(("forecast", "low", "high"), map(table, summaries), strict=True))
@@ -122,10 +116,8 @@ def _summaries(model: Model, level: float, decoders: list[Unwarp]) -> np.ndarray
                 found = [shares.argmax(0), shares.max(0)]
             else:
                 places = np.rint(np.array([1 - level, 1 + level]) / 2 * (_N_DRAWS + 1)) - 1
-                found = [
-                    draws.mean(-1),
-                    *np.moveaxis(np.sort(draws)[..., places.astype(int)], -1, 0),
-                ]
+                bounds = np.sort(draws)[..., places.astype(int)]
+                found = [draws.mean(-1), bounds[..., 0], bounds[..., 1]]
             summaries[: len(found), :, batch.rows.numpy()[counted]] = found
     return summaries
 
@@ -137,12 +129,12 @@ def _draws(stack: Stack, weights: dict[str, Tensor], batch: Batch) -> Tensor:
     start = batch.start.expand_as(from_past).repeat_interleave(_N_DRAWS, dim=3)
     from_past = from_past.repeat_interleave(_N_DRAWS, dim=3)
     values = torch.zeros_like(from_past[:, 0])
-    evidence = observation.evidence(values, start).clone()
+    residuals = observation.residuals(values, start).clone()
     for channel in range(values.shape[1]):
         own = slice(channel, channel + 1)
-        parameters = from_past[:, :, own] + stack.from_peers(weights, evidence, own)
+        parameters = from_past[:, :, own] + stack.from_peers(weights, residuals, own)
         values[:, own] = observation.distribution(parameters).sample()
-        evidence[:, :, own] = observation.evidence(values[:, own], start[:, :, own])
+        residuals[:, :, own] = observation.residuals(values[:, own], start[:, :, own])
     if observation.support == "real" and batch.explained is not None:
         values -= batch.explained.repeat_interleave(_N_DRAWS, dim=2)
         values = torch.linalg.solve_triangular(stack.start["of_target"], values, upper=False)

@@ -6,18 +6,19 @@ import numpy as np
 import torch
 from torch import Tensor
 
-_ROUNDS = 10
-_MOST_IN_A_BATCH = 1024
-_LEAST_RIDGE = 1e-10
-_MOST_RIDGE = 1e6
-_LEAST_VARIANCE = 1e-13
+_ROUNDS = 10  # of the evidence update: enough for a start, which training then refines
+# The penalty per sample stays between these: enough to invert collinear inputs, and to mute one.
+_LEAST_RIDGE, _MOST_RIDGE = 1e-10, 1e6
+_LEAST_VARIANCE = 1e-13  # keeps the residual covariance positive definite under rounding
+_JITTER = 1e-8  # of the diagonal: about the square root of float64's precision
+_CHANNELS_WORTH_A_GPU = 100  # CUDA's eigh is the slower one on smaller matrices
 
 
 def regression(inputs: Tensor, target: Tensor, training: Tensor) -> tuple[Tensor, Tensor]:
-    """For each fold, the slopes (channel, input), and the covariance of what they leave.
+    """For each fold, the slopes (channel, input), and the covariance of the residuals.
 
-    Each input has its own ridge penalty, set by the evidence, so that one that tells nothing
-    costs next to nothing.
+    Ridge regression with automatic relevance determination: each input's penalty is set by
+    MacKay's evidence update, so that an irrelevant input is shrunk to almost 0.
 
     Parameters
     ----------
@@ -29,18 +30,22 @@ def regression(inputs: Tensor, target: Tensor, training: Tensor) -> tuple[Tensor
     grams = (grams.sum(0) if len(training) > 1 else values @ values.T) - grams
     xx, xy, yy = grams[:, :split, :split], grams[:, :split, split:], grams[:, split:, split:]
     n_samples, n_channels = training.sum(1).double()[:, None, None], len(target)
-    # The evidence alone keeps every input that does better than chance does on average.
+    # The mean of a null input's chi-square, which plain ARD asks for, plus one standard deviation.
     strictness = n_channels + math.sqrt(2 * n_channels)
 
     ridge = torch.ones_like(xy[..., :1])
     for done in range(_ROUNDS):
-        covariance = _inverses(xx + ridge[..., 0].diag_embed())
-        slopes = covariance @ xy
-        used = (1 - ridge * covariance.diagonal(dim1=1, dim2=2)[..., None]).clamp(min=1e-12)
+        root = inverse_cholesky(xx + ridge[..., 0].diag_embed())  # the inverse is root.mT @ root
+        slopes = root.mT @ (root @ xy)
+        # Each input's effective number of parameters, from 0 to 1.
+        used = (1 - ridge * root.square().sum(1)[..., None]).clamp(min=1e-12)
         n_used = used.sum(1, keepdim=True)
         squares = yy - xy.mT @ slopes - slopes.mT @ (xy - xx @ slopes)
-        spread = squares / (n_samples - n_used).clamp(min=1) * (1 + n_used / n_samples)
-        variances, axes = torch.linalg.eigh(spread)
+        # Akaike's final prediction error: the covariance to expect on new samples.
+        covariance = squares / (n_samples - n_used).clamp(min=1) * (1 + n_used / n_samples)
+        small = n_channels <= _CHANNELS_WORTH_A_GPU
+        found = torch.linalg.eigh(covariance.cpu() if small else covariance)
+        variances, axes = (part.to(covariance.device) for part in found)
         variances = variances.clamp(min=_LEAST_VARIANCE)[:, None]
         wanted = strictness * used / ((slopes @ axes).square() / variances).sum(2, keepdim=True)
         if done > 1:
@@ -50,17 +55,23 @@ def regression(inputs: Tensor, target: Tensor, training: Tensor) -> tuple[Tensor
     return slopes.mT, (axes * variances) @ axes.mT
 
 
-def _inverses(matrices: Tensor) -> Tensor:
-    """CUDA's batched routine prints a warning to standard output for large matrices."""
-    if matrices.shape[1] > _MOST_IN_A_BATCH:
-        return torch.stack([torch.linalg.inv(matrix) for matrix in matrices])
-    return torch.linalg.inv(matrices)
+def inverse_cholesky(matrices: Tensor) -> Tensor:
+    """The inverse of each matrix's lower Cholesky factor.
+
+    Where rounding has left a nearly singular matrix indefinite, its diagonal is raised a little.
+    """
+    factor, failed = torch.linalg.cholesky_ex(matrices)
+    if failed.any():
+        jitter = _JITTER * matrices.diagonal(dim1=1, dim2=2) * (failed > 0)[:, None]
+        factor = torch.linalg.cholesky(matrices + jitter.diag_embed())
+    identity = torch.eye(factor.shape[1], dtype=factor.dtype, device=factor.device)
+    return torch.linalg.solve_triangular(factor, identity, upper=False)
 
 
 def for_reals(inputs: Tensor, values: Tensor, training: Tensor) -> dict[str, Tensor]:
     """Maps of the inputs and, lower triangular, of the values, whose sum is a white residual."""
-    slopes, spread = regression(inputs, values, training)
-    of_target = torch.linalg.inv(torch.linalg.cholesky(spread)).tril()
+    slopes, covariance = regression(inputs, values, training)
+    of_target = inverse_cholesky(covariance)
     return {"of_inputs": -of_target @ slopes, "of_target": of_target}
 
 
@@ -72,10 +83,10 @@ def for_counts(inputs: Tensor, counts: Tensor, training: Tensor) -> dict[str, Te
     of_inputs[..., 0] -= (of_inputs @ (shares @ inputs.T)[..., None])[..., 0]
     mean = shares @ logs.T
     leverage = -1 / (-mean - 1 / counts.shape[1]).expm1()[..., None]
-    # A burst in an input must not call for more than the channel has ever given.
+    # A burst in an input must not predict more than the channel's largest count in training.
     most = torch.stack([logs[:, kept].amax(1) for kept in training]) - mean
     start = {"of_inputs": of_inputs, "leverage": leverage, "most": most[..., None]}
-    # The mean rate is to stay as it is.
+    # Subtracted from the log rate, this keeps the mean rate unchanged.
     excess = [
         log_rate_change(slopes @ inputs, own_leverage, own_most).exp() @ share
         for slopes, own_leverage, own_most, share in zip(*start.values(), shares, strict=True)
@@ -88,13 +99,13 @@ STARTS = {"real": for_reals, "count": for_counts}
 
 
 def log_rate_change(change: Tensor, leverage: Tensor, most: Tensor) -> Tensor:
-    """From a change in log(1 + count): the same for large counts, and far more for rare ones."""
+    """From a change in log(1 + count): sign · log(1 + leverage · (exp|change| - 1))."""
     change = change.minimum(most)
     return change.abs().clamp_(max=30).expm1_().mul_(leverage).log1p_().copysign_(change)
 
 
 def unexplained(source: np.ndarray, given: np.ndarray, ridge: float = 1e-8) -> np.ndarray:
-    """What is left of `source` after regression on `given`; both are (column, sample)."""
+    """The residuals of `source` from a regression on `given`; both are (column, sample)."""
     predictors, values = torch.from_numpy(given).double(), torch.from_numpy(source).double()
     gram = predictors @ predictors.T
     gram.diagonal().add_(ridge * given.shape[1])

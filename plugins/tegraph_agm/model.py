@@ -7,7 +7,7 @@ import torch
 
 from tegraph_agm import linear
 from tegraph_agm.devices import for_algebra
-from tegraph_agm.dynamics import Dynamics, Initial, on_inputs, pace_for
+from tegraph_agm.dynamics import Dynamics, Initial, on_inputs, rate_scale_for
 from tegraph_agm.folds import Folds
 from tegraph_agm.observations import Observation
 
@@ -22,7 +22,7 @@ class Model:
     ----------
     inputs : list of blocks
         The first begins with the constant 1.
-    faint : list of blocks
+    linear_only : list of blocks
         Further inputs, for the closed-form start alone.
     own : list of blocks
         Each has a column for each channel, which only that channel reads.
@@ -40,7 +40,7 @@ class Model:
     folds: Folds
     hidden: int
     inputs: list[np.ndarray]
-    faint: list[np.ndarray]
+    linear_only: list[np.ndarray]
     own: list[np.ndarray]
     target: np.ndarray
     usable: np.ndarray
@@ -57,7 +57,7 @@ class Model:
     @property
     def blocks(self) -> list[np.ndarray]:
         """All that the closed-form start reads."""
-        return self.inputs + self.faint
+        return self.inputs + self.linear_only
 
     @property
     def width(self) -> int:
@@ -71,7 +71,7 @@ class Model:
 
     @property
     def n_peer_features(self) -> int:
-        """How many numbers each channel tells the later ones."""
+        """How many residuals of each channel the later ones are conditioned on."""
         by_level = self.observation.support == "category" and len(self.target) > 1
         return self.n_parameters if by_level else 1
 
@@ -85,16 +85,16 @@ class Model:
         outputs, rng = self.start["offset"].shape, np.random.default_rng(self.folds.seed)
         initial = self.dynamics.initial(rng, self.folds.n_folds, self.n_inputs, self.hidden)
         initial["linear"] = on_inputs(np.zeros((*outputs, self.n_inputs)))
-        pace = min(pace_for(self.n_inputs), pace_for(self.hidden // 4 + 1))
+        rate_scale = min(rate_scale_for(self.n_inputs), rate_scale_for(self.hidden // 4 + 1))
         for place, width in enumerate(self.dynamics.n_features(self.hidden)):
-            initial[f"readout{place}"] = Initial(np.zeros((*outputs, width)), pace, 0.7)
+            initial[f"readout{place}"] = Initial(np.zeros((*outputs, width)), rate_scale, 0.7)
 
         initial["own"] = Initial(np.zeros((*outputs, len(self.own))), 1.0, 0.3)
 
         n_channels, n_features = len(self.target), self.n_peer_features
-        earlier = np.tri(n_channels, k=-1)[:, None] * pace_for(n_features * n_channels)
+        earlier = np.tri(n_channels, k=-1)[:, None] * rate_scale_for(n_features * n_channels)
         initial["peers"] = Initial(np.zeros((*outputs, n_features, n_channels)), earlier, 1.0)
-        initial["crowd"] = Initial(np.zeros((*outputs, n_features, 1)), earlier[..., :1], 0.5)
+        initial["pooled"] = Initial(np.zeros((*outputs, n_features, 1)), earlier[..., :1], 0.5)
         return initial
 
     def _fit_start(self, device: torch.device) -> None:
@@ -112,4 +112,4 @@ class Model:
             found = fit(*(torch.from_numpy(array).to(where) for array in arrays))
             self.start |= {name: value.cpu().numpy() for name, value in found.items()}
             parts = np.split(self.start["of_inputs"], [self.n_inputs], axis=2)
-            self.start["of_inputs"], self.start["of_faint"] = parts
+            self.start["of_inputs"], self.start["of_linear_only"] = parts

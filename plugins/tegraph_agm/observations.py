@@ -21,9 +21,8 @@ from tegraph.contracts import InputError
 #: "category" ones as codes from 0.
 Support: TypeAlias = Literal["real", "count", "category", "raw"]
 
-_LOG_SCALE_LIMIT = 7.0
-_LOG_RATE_LIMIT = 30.0
-_LOG_SHAPE_LIMIT = 8.0
+# Clamps that keep the losses and their gradients finite in float32.
+_LOG_SCALE_LIMIT, _LOG_RATE_LIMIT, _LOG_SHAPE_LIMIT = 7.0, 30.0, 8.0
 
 
 class Observation(ABC):
@@ -50,8 +49,8 @@ class Observation(ABC):
         """The parameters (parameter, channel) that suit `values` when nothing else is known."""
         return np.zeros((self.n_parameters, len(values)))
 
-    def evidence(self, values: Tensor, expected: Tensor) -> Tensor:
-        """What a channel tells later ones: how far it lies from what was `expected`.
+    def residuals(self, values: Tensor, expected: Tensor) -> Tensor:
+        """A channel's residual from what was `expected`, on which later channels are conditioned.
 
         The shape is (model, feature, channel, sample).
         """
@@ -138,7 +137,7 @@ class Categorical(Observation):
         counts = np.array([np.bincount(row, minlength=codes.max() + 1) for row in codes]).T + 0.5
         return np.log(counts / counts.sum(axis=0))
 
-    def evidence(self, values: Tensor, expected: Tensor) -> Tensor:
+    def residuals(self, values: Tensor, expected: Tensor) -> Tensor:
         return _indicators(values, expected.shape[1]) - expected.softmax(1)
 
 

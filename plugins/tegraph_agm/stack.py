@@ -73,7 +73,7 @@ class Stack:
 
         roles = [
             [
-                *map(places, (m.inputs, m.faint, [m.target], [m.usable])),
+                *map(places, (m.inputs, m.linear_only, [m.target], [m.usable])),
                 places(m.own).reshape(-1, len(m.target)).T,
             ]
             for m in models
@@ -108,13 +108,13 @@ class Stack:
         cells = self._table.gather(1, rows.reshape(1, -1).expand(len(self._table), -1))
         cells = cells.view(-1, rows.shape[1]).index_select(0, self._places.flatten())
         cells = cells.unflatten(0, self._places.shape)
-        inputs, faint, values, usable, own = cells.split(self._widths, 1)
+        inputs, linear_only, values, usable, own = cells.split(self._widths, 1)
         counted = (usable.unflatten(0, (-1, len(rows))) * scored[:, None]).flatten(0, 1)
         fixed, start, explained = self.start, self.start["offset"], None
         if "of_inputs" in fixed:
             explained = torch.bmm(fixed["of_inputs"], inputs)
-            if faint.numel():
-                explained.baddbmm_(fixed["of_faint"], faint)
+            if linear_only.numel():
+                explained.baddbmm_(fixed["of_linear_only"], linear_only)
             if self.observation.support == "real":
                 values = torch.baddbmm(explained, fixed["of_target"], values).mul_(counted)
             else:
@@ -124,7 +124,7 @@ class Stack:
         return Batch(rows, inputs, own, values, counted, start, explained)
 
     def from_past(self, weights: Weights, batch: Batch) -> Tensor:
-        """The distribution's parameters, before channels take note of each other."""
+        """The distribution's parameters, before conditioning on earlier channels."""
         start = batch.start
         total = torch.baddbmm(start.flatten(1, 2), weights["linear"].flatten(1, 2), batch.inputs)
         features = self.dynamics.features(weights, batch.inputs, self.folds.n_steps)
@@ -138,15 +138,15 @@ class Stack:
         return total
 
     def from_peers(
-        self, weights: Weights, evidence: Tensor, channels: slice = slice(None)
+        self, weights: Weights, residuals: Tensor, channels: slice = slice(None)
     ) -> Tensor:
         """What the parameters of `channels` gain from the present of earlier channels.
 
-        Each has a weight on every earlier one, and another on the crowd of them all.
+        Each has a weight on every earlier one, and another on their scaled sum.
         """
-        peers = torch.addcmul(weights["peers"], weights["crowd"], self._earlier)[:, :, channels]
-        evidence = evidence[:, : peers.shape[3]].flatten(1, 2)
-        gained = torch.bmm(peers.flatten(3).flatten(1, 2), evidence)
+        peers = torch.addcmul(weights["peers"], weights["pooled"], self._earlier)[:, :, channels]
+        residuals = residuals[:, : peers.shape[3]].flatten(1, 2)
+        gained = torch.bmm(peers.flatten(3).flatten(1, 2), residuals)
         return gained.unflatten(1, peers.shape[1:3])
 
     def parameters(self, matrix: Tensor, batch: Batch) -> Tensor:
@@ -154,8 +154,8 @@ class Stack:
         parameters = self.from_past(weights, batch)
         if batch.values.shape[1] == 1:
             return parameters
-        evidence = self.observation.evidence(batch.values, batch.start)
-        return parameters + self.from_peers(weights, evidence)
+        residuals = self.observation.residuals(batch.values, batch.start)
+        return parameters + self.from_peers(weights, residuals)
 
     def passes(self, size: int, *, held_out: bool = True) -> Iterator[Batch]:
         """Every row once: under the fold that holds it out, or else under the next fold."""
@@ -166,7 +166,7 @@ class Stack:
     def losses(self, matrix: Tensor, batch: Batch) -> Tensor:
         """The loss that each row is scored by, shaped (model, fold × sample).
 
-        The forecast is mixed with one row's share of the forecast that training started from.
+        The forecast is mixed, with weight 1/n, with the one that training started from.
         That costs 1 nat in all, and bounds the harm that one wild extrapolation can do.
         """
         parameters, values = self.parameters(matrix, batch), batch.values
@@ -180,8 +180,8 @@ class Stack:
         share = 1 / len(self.folds.block)
         loss = -torch.logaddexp(math.log1p(-share) - trained, math.log(share) - untrained)
         if self.observation.support == "real":
-            stretch = self.start["of_target"].diagonal(dim1=1, dim2=2)
-            loss -= torch.where(stretch > 0, stretch, 1).log().sum(1, keepdim=True)
+            jacobian = self.start["of_target"].diagonal(dim1=1, dim2=2)
+            loss -= torch.where(jacobian > 0, jacobian, 1).log().sum(1, keepdim=True)
         return loss.where(batch.counted[:, 0] > 0, 0).view(len(self.models), -1)
 
     @torch.no_grad()

@@ -1,4 +1,4 @@
-"""Training a stack until its held-out losses stop falling."""
+"""Training a stack, with early stopping on its held-out losses."""
 
 import math
 from collections.abc import Sequence
@@ -14,14 +14,14 @@ from tegraph_agm.optimiser import Optimiser
 from tegraph_agm.stack import Stack
 
 _WIDE_ROW = 100
-_STEPS_BETWEEN_CHECKS = 24
+_STEPS_BETWEEN_CHECKS = 24  # at least, so that the averaged weights have caught up
 #: A check counts as progress if it gains this many nats in all, and this share of the gain so far.
 _LEAST_NATS, _LEAST_SHARE = 1.5, 0.005
-_SLOWING = 0.4
-_MOST_STALLS = 3
-#: How many checks a fold that has yet to find what the others have is waited for.
-_MOST_WAITS = 12
-_CLEAR_NATS = 20
+#: Each plateau multiplies the learning rate by 0.4. After the third it is too small to gain much.
+_RATE_DECAY, _MOST_PLATEAUS = 0.4, 3
+#: A fold lags if it has under a third of a mean gain of at least 20 nats, which is beyond chance.
+#: Stopping then would bias the estimate down, so training goes on for up to 12 more checks.
+_CLEAR_NATS, _MOST_WAITS = 20, 12
 
 
 @dataclass(frozen=True)
@@ -43,12 +43,12 @@ class Schedule:
         return multiple * math.ceil(self.batch_size / model.folds.n_steps)
 
 
-class _Verdict(NamedTuple):
-    """For each fold: whether its weights are its best yet, whether it lags, and its slowing."""
+class _Check(NamedTuple):
+    """For each fold: whether its weights are its best, whether it lags, and its rate's decay."""
 
     better: np.ndarray
     lagging: np.ndarray
-    slowing: np.ndarray
+    decay: np.ndarray
 
 
 class _Progress:
@@ -59,17 +59,17 @@ class _Progress:
         self._first = self._by_fold(losses)
         self._lowest = self._first[0].sum()
         self._to_beat = _of_other_folds(self._first[0]) - _LEAST_NATS
-        self._n_stalls = self._n_waits = 0
+        self._n_plateaus = self._n_waits = 0
         model.losses, model.curve = losses, [(0.0, *losses.sum(1) / self._n_rows)]
 
     @property
     def done(self) -> bool:
-        return self._n_stalls >= _MOST_STALLS
+        return self._n_plateaus >= _MOST_PLATEAUS
 
-    def record(self, epoch: float, losses: np.ndarray, *, last: bool) -> _Verdict:
+    def record(self, epoch: float, losses: np.ndarray, *, last: bool) -> _Check:
         model, n_folds = self.model, self.model.folds.n_folds
         if self.done:
-            return _Verdict(*np.zeros((3, n_folds)))
+            return _Check(*np.zeros((3, n_folds)))
         model.curve.append((epoch, *losses.sum(1) / self._n_rows))
         by_fold = self._by_fold(losses)
         others = _of_other_folds(by_fold[0])
@@ -85,18 +85,18 @@ class _Progress:
         self._lowest = min(self._lowest, by_fold[0].sum())
         # The first check comes before a hard pattern can be expected to show.
         flat = len(model.curve) > 2 and progress < max(_LEAST_NATS, _LEAST_SHARE * held_out.sum())
-        stalled = flat and not lagging.any()
-        self._n_waits += flat and not stalled
-        self._n_stalls += stalled
-        _check_sane(model, last=last or self.done)
-        return _Verdict(better, lagging, np.full(n_folds, (not self.done) * _SLOWING**stalled))
+        plateau = flat and not lagging.any()
+        self._n_waits += flat and not plateau
+        self._n_plateaus += plateau
+        _check_divergence(model, last=last or self.done)
+        return _Check(better, lagging, np.full(n_folds, (not self.done) * _RATE_DECAY**plateau))
 
     def _by_fold(self, losses: np.ndarray) -> np.ndarray:
         return losses.reshape(2, -1, self.model.folds.n_folds).sum(1)
 
 
 def _of_other_folds(by_fold: np.ndarray) -> np.ndarray:
-    """The rows that score a fold have no say in which of its weights are scored."""
+    """A fold's checkpoint is chosen on the other folds' rows, not on those that score it."""
     return by_fold.sum() - by_fold if len(by_fold) > 1 else by_fold.copy()
 
 
@@ -124,14 +124,12 @@ def train(models: Sequence[Model], schedule: Schedule, device: torch.device) -> 
         for windows in torch.from_numpy(next(batches)).to(device):
             optimiser.step(windows)
         epoch, last = step * size / folds.n_training, step + interval > n_steps
-        verdicts = [
+        checks = [
             p.record(epoch, own, last=last) for p, own in zip(running, measure(), strict=True)
         ]
-        better, lagging, slowing = (
-            torch.from_numpy(np.hstack(verdicts)).float().to(device)[..., None]
-        )
+        better, lagging, decay = torch.from_numpy(np.hstack(checks)).float().to(device)[..., None]
         best = optimiser.average.where(better > 0, best)
-        optimiser.adjust(slowing, lagging)
+        optimiser.adjust(decay, lagging)
 
         going = np.array([not progress.done for progress in running])
         if not going.any():
@@ -145,7 +143,7 @@ def train(models: Sequence[Model], schedule: Schedule, device: torch.device) -> 
 
 
 def _store(stack: Stack, matrix: torch.Tensor, wanted: np.ndarray) -> None:
-    """Hand the models their own weights, without the padding."""
+    """Give the models their own weights, without the padding."""
     weights, n_folds = stack.unpacked(matrix.cpu()), stack.folds.n_folds
     for at in np.flatnonzero(wanted):
         model = stack.models[at]
@@ -155,7 +153,7 @@ def _store(stack: Stack, matrix: torch.Tensor, wanted: np.ndarray) -> None:
         model.trained = True
 
 
-def _check_sane(model: Model, *, last: bool) -> None:
+def _check_divergence(model: Model, *, last: bool) -> None:
     """Falling back on the linear start would hide the failure behind a plausible number."""
     losses = np.array(model.curve)[:, 2]
     if not np.isfinite(model.curve[-1]).all() or (last and losses[1:].min() > losses[0] + 1):

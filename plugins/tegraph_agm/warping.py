@@ -1,6 +1,6 @@
-"""Reshaping a real column so that a smooth density suits it, in ways that leave TE as it is.
+"""Monotone transforms that make a real column suit a smooth density.
 
-TE is the same under any rising map of a variable, and under noise that only splits ties.
+TE is invariant under strictly increasing maps, and under jitter that only breaks ties.
 """
 
 from collections.abc import Callable
@@ -13,40 +13,40 @@ from tegraph import TimeSeries
 
 Unwarp: TypeAlias = Callable[[np.ndarray], np.ndarray]
 
-_ORDINARY_DEVIATIONS = 5
-_LOPSIDED = 4
+_ORDINARY_DEVIATIONS = 5  # under one normal value in a million lies further out
+_TAIL_RATIO = 4  # of the two tails' lengths: 4.5 for an exponential, and 7 for a log-normal
 #: Of the mean step to the root mean square. It is 0.80 for Gaussian steps, and 0.71 for Laplace.
 _UNEVEN_STEPS = 0.76
-_TAIL_SHARE = 0.01
+_TAIL_SHARE = 0.01  # on each side: so many outliers cannot move the bounds of the bulk
 _GLANCE_ROWS = 2000
 
 
-def lopsided(series: TimeSeries, column: int) -> bool:
+def skewed(series: TimeSeries, column: int) -> bool:
     """Whether it is often zero, or has one tail several times as long as the other."""
     if series.kinds[column] == "sparse":
         return True
     values = series.values[:, column]
     tails = np.diff(np.nanquantile(values, [0.025, 0.5, 0.975]))
-    if tails.max() <= _LOPSIDED * tails.min():
+    if tails.max() <= _TAIL_RATIO * tails.min():
         return False
-    # A slow drift can be lopsided by chance, and normal scores would spoil its even steps.
+    # A slow drift can be skewed by chance, and normal scores would spoil its even steps.
     steps = np.abs(np.diff(values[~np.isnan(values)])) / np.nanmax(np.abs(values))
     return bool(steps.mean() < _UNEVEN_STEPS * np.sqrt(np.square(steps).mean()))
 
 
 def warped(series: TimeSeries, column: int, rng: np.random.Generator | None = None) -> np.ndarray:
-    """The column with its outliers drawn in, or by normal scores if it is lopsided.
+    """The column with its outliers compressed, or by normal scores if it is skewed.
 
-    With `rng`, ties are split too. A density would otherwise gain without limit on them.
+    With `rng`, ties are broken at random too. A density would otherwise gain without limit on them.
     """
     values = series.values[:, column].copy()
     known = ~np.isnan(values)
-    if lopsided(series, column):
+    if skewed(series, column):
         values[known] = _normal_scores(values[known], rng)
         return values
     if rng and (step := _rounding(values[known])):
         values += step * rng.uniform(-0.5, 0.5, len(values))
-    values[known] = _tamed(values[known])
+    values[known] = _compress_outliers(values[known])
     return values
 
 
@@ -56,7 +56,7 @@ def inverse(series: TimeSeries, column: int, warp: np.ndarray) -> Unwarp:
     if np.array_equal(values, warp, equal_nan=True):
         return np.asarray
     ladder, originals = np.sort(warp[known]), np.sort(values[known])
-    bounded = lopsided(series, column)
+    bounded = skewed(series, column)
 
     def unwarp(draws: np.ndarray) -> np.ndarray:
         beyond = 0 if bounded else draws - draws.clip(ladder[0], ladder[-1])
@@ -78,8 +78,8 @@ def _rounding(values: np.ndarray) -> float:
     return float(np.diff(np.unique(values)).min()) if recurring else 0.0
 
 
-def _tamed(values: np.ndarray) -> np.ndarray:
-    """Beyond a wide margin around the bulk, values grow only by their logarithm."""
+def _compress_outliers(values: np.ndarray) -> np.ndarray:
+    """Soft winsorising: beyond half the bulk's range from it, values grow logarithmically."""
     scaled = values / np.abs(values).max()
     if np.abs(scaled - scaled.mean()).max() < _ORDINARY_DEVIATIONS * scaled.std():
         return values

@@ -7,7 +7,7 @@ from support import TEXTBOOK, chain, pair
 
 import tegraph as tg
 from tegraph.contracts import Embedding
-from tegraph_agm import devices, dynamics, fitting, observations
+from tegraph_agm import devices, dynamics, fitting, linear, observations
 from tegraph_agm.folds import Folds
 
 
@@ -203,3 +203,18 @@ def test_global_state_is_neither_changed_nor_felt():
         finally:
             torch.set_default_dtype(torch.float32)
     assert run(seed=1) != plain
+
+
+def test_the_inverse_factor_survives_a_matrix_that_rounding_made_indefinite():
+    matrices = torch.tensor([[[4, 2], [2, 3]], [[1, 1], [1, 1 - 1e-15]]], dtype=torch.float64)
+    roots = linear.inverse_cholesky(matrices)
+    torch.testing.assert_close(roots[0].T @ roots[0], matrices[0].inverse(), rtol=1e-12, atol=0)
+    solved = roots[1].T @ (roots[1] @ matrices[1, 0])
+    torch.testing.assert_close(matrices[1] @ solved, matrices[1, 0])
+
+
+def test_the_linear_start_fits_exactly_from_duplicated_inputs():
+    inputs = torch.from_numpy(np.random.default_rng(0).normal(size=(3, 500))).repeat(20, 1)
+    target = 2 * inputs[:1] - inputs[1:2]
+    slopes, _ = linear.regression(inputs, target, torch.ones(1, 500, dtype=torch.bool))
+    torch.testing.assert_close(slopes[0] @ inputs, target, rtol=0, atol=1e-6)

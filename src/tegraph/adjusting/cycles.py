@@ -1,4 +1,4 @@
-"""Trends and seasons: whatever stands out from its surroundings in the spectrum."""
+"""Polynomial trends and seasons, found by F tests against the local level of the periodogram."""
 
 from collections.abc import Iterator
 
@@ -11,14 +11,17 @@ from tegraph.adjusting.survey import FALSE_ALARMS, Survey
 from tegraph.numerics.algebra import inverse_lower
 from tegraph.numerics.columns import at_lag, products
 
-_FEWEST_ROWS = 40
-_MOST_TRIALS = 8
-_MOST_LINES, _MOST_SLOW_CYCLES = 8, 16
-_N_HARMONICS = 3
-_BAND, _SIDE, _N_PEAKS = 64, 16, 8
-_SHORT, _PROMISING = 800, 0.3
-_LEAST_SHIFT = 0.1  # of a correlation, in standard errors
-_LONGEST_GRID = 8  # in rows
+_FEWEST_ROWS = 40  # 20 frequencies, which barely give a peak one side of `_SIDE`
+# Each trial and each line adds columns that every later estimate is conditioned on.
+_MOST_TRIALS, _MOST_LINES, _MOST_SLOW_CYCLES = 8, 8, 16
+_N_HARMONICS = 3  # counts and symbols are nonlinear in a wave, which gives it harmonics
+# Frequencies whose median is the noise level: in a band, and on each side of a candidate peak.
+_BAND, _SIDE = 64, 16
+_N_PEAKS = 8  # candidates that get the closer look
+# Under 800 rows the noise level is rough, so a peak at 0.3 of its threshold gets a second test.
+_SHORT, _CANDIDATE = 800, 0.3
+_LEAST_SHIFT = 0.1  # of a correlation, in standard errors: a weaker line cannot give a false link
+_LONGEST_GRID = 8  # times the rows, which bounds the memory that gaps take
 _ROWS_AT_ONCE = 2**14
 
 
@@ -48,32 +51,33 @@ def _in_trial(survey: Survey, rows: slice) -> Iterator[tuple[str, np.ndarray]]:
     # Fitted curves see the future too, which biases a test by their number over √n.
     n_slow = int(np.clip(len(steps) ** 0.5 / 4, 2, _MOST_SLOW_CYCLES))
 
-    def look() -> _Spectrum:
-        return _Spectrum(survey.left[rows], steps, survey.persistence(), n_slow)
+    def periodogram() -> _Spectrum:
+        return _Spectrum(survey.residuals[rows], steps, survey.persistence(), n_slow)
 
-    def gain(curves: np.ndarray) -> float:
-        return _gain(survey.left[rows], survey.age[rows], curves)
+    def likelihood_ratio(curves: np.ndarray) -> float:
+        return _likelihood_ratio(survey.residuals[rows], survey.age[rows], curves)
 
-    n_columns = survey.left.shape[1]
+    n_columns = survey.residuals.shape[1]
     spectrum: _Spectrum | None
-    spectrum = look()
-    degree = spectrum.trend_degree(survey.surprises()[rows], time)
-    # Random walks gain far more from a line than chi-square allows, hence the margin.
-    if not degree and gain(time[:, None]) > 14 - 2 * np.log(FALSE_ALARMS / n_columns):
+    spectrum = periodogram()
+    degree = spectrum.trend_degree(survey.innovations()[rows], time)
+    # Under a unit root this statistic is far above chi-square (Dickey-Fuller), hence the 14.
+    if not degree and likelihood_ratio(time[:, None]) > 14 - 2 * np.log(FALSE_ALARMS / n_columns):
         degree = 3
     if degree:
         survey.check_room(degree)
         yield "trend", np.hstack([*level, legvander(2 * time - 1, degree)[:, 1:]])
         spectrum = None  # freed before the next is made, as it is several times the data's size
     for _ in range(_MOST_LINES):
-        spectrum = spectrum or look()
+        spectrum = spectrum or periodogram()
         for frequency, height in spectrum.lines(n_emptied=degree // 2):
             survey.check_room(2 * _N_HARMONICS + 2)
-            # Counts and symbols bend a wave, so its overtones come with it.
             angles = 2 * np.pi * frequency * steps[:, None] * np.arange(1, _N_HARMONICS + 1)
             waves = np.hstack([np.cos(angles), np.sin(angles)])
             plain = waves[:, ::_N_HARMONICS]
-            if height > 1 or gain(plain) > 4 - 2 * np.log(FALSE_ALARMS / n_columns / len(steps)):
+            if height > 1 or likelihood_ratio(plain) > 4 - 2 * np.log(
+                FALSE_ALARMS / n_columns / len(steps)
+            ):
                 break
         else:
             return
@@ -82,10 +86,10 @@ def _in_trial(survey: Survey, rows: slice) -> Iterator[tuple[str, np.ndarray]]:
         spectrum = None
 
 
-def _gain(values: np.ndarray, age: np.ndarray, curves: np.ndarray) -> float:
-    """The most that `curves` add to any column's forecast from its last value, as chi-square.
+def _likelihood_ratio(values: np.ndarray, age: np.ndarray, curves: np.ndarray) -> float:
+    """The largest likelihood-ratio statistic for adding `curves` to a column's AR(1) model.
 
-    On short data this is sharper than the spectrum, whose usual power is then a rough guess.
+    On short data this is sharper than the periodogram, whose noise level is then uncertain.
     """
     rows = np.flatnonzero(age[1:] > 0) + 1
     if len(rows) < _FEWEST_ROWS // 2:
@@ -103,7 +107,7 @@ def _gain(values: np.ndarray, age: np.ndarray, curves: np.ndarray) -> float:
 
 
 class _Spectrum:
-    """Each column's power by frequency, over the usual power of the frequencies around it."""
+    """Each column's periodogram, prewhitened by its AR(1) fit, and its local noise level."""
 
     def __init__(
         self, values: np.ndarray, steps: np.ndarray, persistence: np.ndarray, n_slow: int
@@ -115,67 +119,71 @@ class _Spectrum:
         waves = fft.rfft(grid)[:, 1:]
         del grid
         self._power = waves.real**2 + waves.imag**2
-
-        # Flattening the slope of persistence first lets a whole band share one usual power.
         del waves
+
+        # After prewhitening, a band can share one noise level: its median over ln 2, as the
+        # ordinates are exponential.
         angles = np.arange(1, self._power.shape[1] + 1, dtype=np.float32) * (2 * np.pi / self._size)
         kept = persistence[:, None]
-        self._flat = self._power * (1 + kept**2 - 2 * kept * np.cos(angles))
+        self._whitened = self._power * (1 + kept**2 - 2 * kept * np.cos(angles))
         self._band = min(_BAND, len(angles))
         firsts = np.minimum(np.arange(0, len(angles), self._band), len(angles) - self._band)
-        bands = np.sort(self._flat[:, firsts[:, None] + np.arange(self._band)], axis=2)
-        self._usual = bands[:, :, self._band // 2] / np.float32(np.log(2)) + np.float32(1e-6)
+        bands = np.sort(self._whitened[:, firsts[:, None] + np.arange(self._band)], axis=2)
+        self._noise = bands[:, :, self._band // 2] / np.float32(np.log(2)) + np.float32(1e-6)
 
-    def trend_degree(self, surprises: np.ndarray, time: np.ndarray) -> int:
-        """The degree of a polynomial that follows every slow change, or 0 if there is none."""
+    def trend_degree(self, innovations: np.ndarray, time: np.ndarray) -> int:
+        """A degree for the trend, or 0: F tests of orthogonal polynomials on the innovations."""
         most = 2 * self._n_slow
-        gram, sums = 1e-6 * np.eye(most + 1), np.zeros((most + 1, surprises.shape[1]))
+        gram, sums = 1e-6 * np.eye(most + 1), np.zeros((most + 1, innovations.shape[1]))
         for first in range(0, len(time), _ROWS_AT_ONCE):
             rows = slice(first, first + _ROWS_AT_ONCE)
             polynomials = legvander(2 * time[rows] - 1, most)
             gram += polynomials.T @ polynomials
-            sums += polynomials.T.astype(np.float32) @ surprises[rows]
+            sums += polynomials.T.astype(np.float32) @ innovations[rows]
         powers = (inverse_lower(np.linalg.cholesky(gram))[1:] @ sums) ** 2
-        # The median over the slowest frequencies stands for what memory alone would give.
-        slowest = self._flat[:, : min(max(4 * self._n_slow, 32), self._power.shape[1])]
-        usual = np.median(slowest, axis=1) / np.log(2) / len(surprises) + 1e-6
+        # The median over the slowest frequencies estimates the long-run variance.
+        slowest = self._whitened[:, : min(max(4 * self._n_slow, 32), self._power.shape[1])]
+        noise = np.median(slowest, axis=1) / np.log(2) / len(innovations) + 1e-6
         n_tests = powers.size
-        ratios, n_columns = powers / usual, surprises.shape[1]
+        ratios, n_columns = powers / noise, innovations.shape[1]
         limit = fdtri(1, slowest.shape[1], 1 - FALSE_ALARMS / n_tests)
         shared = np.sort(ratios, axis=1)[:, (n_columns - 1) // 2] > limit / 2
         found = np.flatnonzero((ratios.max(axis=1) > limit) | (shared & (n_columns > 2)))
-        # What fell short of the limit lies just beyond the last that passed.
+        # Components just above the last significant one are likely too, so the degree is doubled.
         return min(2 * int(found[-1]) + 3, most) if len(found) else 0
 
     def lines(self, n_emptied: int) -> Iterator[tuple[float, float]]:
-        """Peaks in cycles a step, with their heights over what is sure to be a line.
+        """Peaks in cycles a step, with their heights as multiples of the Bonferroni threshold.
 
         The slowest `n_emptied` frequencies have gone with the trend.
         """
-        usual = np.repeat(self._usual, self._band, axis=1)[:, : self._flat.shape[1]]
-        ratios = (self._flat / usual)[:, self._n_slow - 1 :]
+        noise = np.repeat(self._noise, self._band, axis=1)[:, : self._whitened.shape[1]]
+        ratios = (self._whitened / noise)[:, self._n_slow - 1 :]
         chance = FALSE_ALARMS / ratios.size
         alone, together = fdtri(2, 2 * _SIDE, 1 - chance), _pooled_limit(ratios)
-        # On long data, coupled columns pass that by chance, with lines too faint to draw a link.
+        # On long data, coupled columns pass that by chance, with lines too weak to matter.
         together = max(together, _LEAST_SHIFT / 2 * len(self._steps) ** 0.5)
-        promise = np.maximum(ratios.max(axis=0) / alone, (ratios.mean(axis=0) - 1) / (together - 1))
-        peaks = np.argsort(-promise)[:_N_PEAKS]
-        # Of a line and its overtones, the most powerful is as a rule the line itself.
-        peaks = peaks[promise[peaks] > _PROMISING] + self._n_slow - 1
+        prominence = np.maximum(
+            ratios.max(axis=0) / alone, (ratios.mean(axis=0) - 1) / (together - 1)
+        )
+        peaks = np.argsort(-prominence)[:_N_PEAKS]
+        # Of a line and its harmonics, the fundamental usually has the most power.
+        peaks = peaks[prominence[peaks] > _CANDIDATE] + self._n_slow - 1
         for peak in peaks[np.argsort(-self._power[:, peaks].sum(axis=0))]:
-            # A band can hold a slope or a hump, so the peak's own two sides have the last word.
-            slower = self._flat[:, max(peak - _SIDE - 1, n_emptied) : max(peak - 1, 0)]
-            sides = slower, self._flat[:, peak + 2 : peak + _SIDE + 2]
+            # A band can hold a slope or a hump, so the test uses the peak's own two sides.
+            slower = self._whitened[:, max(peak - _SIDE - 1, n_emptied) : max(peak - 1, 0)]
+            sides = slower, self._whitened[:, peak + 2 : peak + _SIDE + 2]
             medians = [np.sort(side, axis=1)[:, side.shape[1] // 2] for side in sides if side.size]
             if slower.shape[1] < _SIDE:
-                # With few frequencies below it, a line is hard to tell from a drift's shoulder.
+                # With few frequencies below it, a line is hard to tell from red noise.
                 medians = [np.max(medians, axis=0) * (1 + 3 / (1 + slower.shape[1]))]
-            heights = self._flat[:, peak] / (np.mean(medians, axis=0) / np.log(2) + 1e-6)
+            heights = self._whitened[:, peak] / (np.mean(medians, axis=0) / np.log(2) + 1e-6)
             height = max(heights.max() / alone, heights.mean() / together)
-            if height > (_PROMISING if len(self._steps) < _SHORT else 1):
+            if height > (_CANDIDATE if len(self._steps) < _SHORT else 1):
                 yield self._refined((peak + 1) / self._size, np.argsort(-heights)[:16]), height
 
     def _refined(self, frequency: float, columns: np.ndarray) -> float:
+        """The frequency of most power, on ever finer grids within one Fourier bin."""
         values = self._values[:, columns]
         for width in np.array([1, 1 / 4, 1 / 16]) / self._size:
             tried = frequency + width * np.linspace(-1, 1, 9)
@@ -189,10 +197,10 @@ class _Spectrum:
 
 
 def _pooled_limit(ratios: np.ndarray) -> float:
-    """A weak line that many columns share misleads as much as a strong one in two."""
+    """The threshold for the mean over columns, from a gamma distribution fitted to it."""
     if len(ratios) < 3:
         return np.inf
-    # Columns that move together count as fewer, which shows in how their mean scatters.
+    # The shape is the effective number of columns. 1.5 and 1.2 are margins for estimating it.
     low, middle, high = np.quantile(ratios.mean(axis=0), [0.16, 0.5, 0.84])
     shape = np.clip(middle**2 / max(((high - low) / 2) ** 2, 1e-9), 1, len(ratios)) / 1.5
     return float(1.2 * gammainccinv(shape, FALSE_ALARMS / ratios.shape[1]) / shape)

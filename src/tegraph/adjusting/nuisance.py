@@ -11,18 +11,19 @@ from tegraph.adjusting.trials import evoked_response, trial_levels
 from tegraph.contracts.nuisance import Nuisance
 from tegraph.series.timeseries import TimeSeries
 
-_FEWEST_ROWS = 20
-_ROWS_PER_COLUMN = 3
+_FEWEST_ROWS = 20  # with fewer, the tests for a nuisance have almost no power
+_ROWS_PER_COLUMN = 3  # leaves two thirds of the degrees of freedom to the analysis
 
 
 def find_nuisance(survey: Survey, table: TimeSeries, n_variables: int) -> Nuisance:
-    """Find the nuisance terms, and take them out of `survey`.
+    """Find the nuisance terms, and regress them out of `survey`.
 
-    `table` has the same rows, with any columns that the analysis leaves out: they show the depth.
+    `table` has the same rows, with any columns that the analysis leaves out: depth is estimated
+    from them all.
     """
-    names, parts = [], [np.empty((len(survey.rows), 0))]
+    names, parts = [], []
     drifting = np.zeros(n_variables, dtype=bool)
-    if len(survey.rows) >= _FEWEST_ROWS and survey.left.size:
+    if len(survey.rows) >= _FEWEST_ROWS and survey.residuals.size:
         room = len(survey.rows) // _ROWS_PER_COLUMN
         for name, found in _candidates(survey, table):
             if found is not None and found.shape[1] <= room:
@@ -32,8 +33,10 @@ def find_nuisance(survey: Survey, table: TimeSeries, n_variables: int) -> Nuisan
                 room -= found.shape[1]
         drifting[survey.variables[survey.drifting()]] = True
     columns = np.zeros((len(table), sum(part.shape[1] for part in parts)))
-    for part, end in zip(parts, np.cumsum([part.shape[1] for part in parts]), strict=True):
-        columns[survey.rows, end - part.shape[1] : end] = part
+    end = 0
+    for part in parts:
+        start, end = end, end + part.shape[1]
+        columns[survey.rows, start:end] = part
     return Nuisance(tuple(dict.fromkeys(names)), columns, drifting, robust=True)
 
 

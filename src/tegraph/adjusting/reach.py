@@ -1,4 +1,4 @@
-"""How far back each variable remembers itself, and at which lags others act on it."""
+"""Lag selection: each variable's autoregressive order, and the lags at which others act on it."""
 
 from collections.abc import Callable, Collection, Iterator
 from functools import cached_property
@@ -9,20 +9,22 @@ from scipy.special import ndtri
 from tegraph.adjusting.survey import Survey
 from tegraph.numerics.columns import products, unit_columns
 
-FURTHEST = 64
-#: How often a table in which nothing acts beyond one step is given a longer reach.
+FURTHEST = 64  # the scan costs a matrix product for each lag
+#: Family-wise level of the scan: how often a first-order system is given longer lags.
 _FALSE_REACH = 0.01
-_ROWS_PER_LAG = 25
-_ROWS_KEPT = 0.7
-_MOST_ROWS = 200_000
-_CHEAP_PRODUCTS, _ALWAYS_AFFORDED = 2e10, 5
-_QUIET_ORDERS = 12
-_MOST_HITS = 40
+_ROWS_PER_LAG = 25  # so that an autoregression of the highest order is still well determined
+_ROWS_KEPT = 0.7  # a lag costs rows after every gap, and at least this share has to remain
+# Bounds on the time taken: the rows scanned, the multiplications, and the regressors for a target.
+_MOST_ROWS, _MOST_PRODUCTS, _MOST_HITS = 200_000, 2e10, 40
+_FEWEST_LAGS = 5  # that are scanned whatever they cost
+_ORDERS_WITHOUT_GAIN = 12  # before the recursion stops: enough to reach a year in monthly data
 _CELLS_AT_ONCE = 2**24
 
 
 class Reach:
-    """Looks at each column's level, and at its spread, which shows most links that bend.
+    """Cross-correlates prewhitened columns (Haugh's test), then prunes by forward regression.
+
+    Absolute values are scanned too, since they show many nonlinear links.
 
     Attributes
     ----------
@@ -32,14 +34,14 @@ class Reach:
 
     def __init__(self, survey: Survey) -> None:
         self._survey, self._age = survey, survey.age[:_MOST_ROWS]
-        n_rows, n_columns = len(self._age), max(survey.left.shape[1], 1)
+        n_rows, n_columns = len(self._age), max(survey.residuals.shape[1], 1)
         deeper = np.cumsum(np.bincount(np.minimum(self._age, FURTHEST), minlength=2)[::-1])[::-1]
         unbroken = np.count_nonzero(deeper[1:] >= _ROWS_KEPT * deeper[1])
-        affordable = max(int(_CHEAP_PRODUCTS / 8 / n_columns**2 / n_rows), _ALWAYS_AFFORDED)
+        affordable = max(int(_MOST_PRODUCTS / 8 / n_columns**2 / n_rows), _FEWEST_LAGS)
         self.horizon = max(min(int(unbroken), affordable, int(deeper[1]) // _ROWS_PER_LAG), 1)
 
     def histories(self) -> dict[int, list[int]]:
-        """The own lags of each variable that remembers more than a step: 1, then the strongest."""
+        """The own lags of each variable of autoregressive order above 1: 1, then the strongest."""
         histories = {}
         strengths, orders, _ = self._levels
         for variable in np.unique(self._survey.variables[orders > 1]).tolist():
@@ -67,16 +69,16 @@ class Reach:
     ) -> Iterator[tuple[int, int, int]]:
         """(source, target, lag), but for targets whose likely lags are all `known`."""
         survey = self._survey
-        if self.horizon < 2 or not survey.left.size:
+        if self.horizon < 2 or not survey.residuals.size:
             return
-        spreads = survey.unexplained(survey.spreads(survey.left))[:_MOST_ROWS]
-        live = spreads.any(axis=0)
-        _, spread_orders, spread_errors = _autoregressions(
-            spreads[:, live], self._age, self.horizon
+        magnitudes = survey.unexplained(survey.magnitudes(survey.residuals))[:_MOST_ROWS]
+        live = magnitudes.any(axis=0)
+        _, magnitude_orders, magnitude_errors = _autoregressions(
+            magnitudes[:, live], self._age, self.horizon
         )
-        values = np.hstack([survey.left[:_MOST_ROWS], spreads[:, live]])
-        orders = np.r_[self._levels[1], spread_orders]
-        errors = unit_columns(np.hstack([self._levels[2], spread_errors]))
+        values = np.hstack([survey.residuals[:_MOST_ROWS], magnitudes[:, live]])
+        orders = np.r_[self._levels[1], magnitude_orders]
+        errors = unit_columns(np.hstack([self._levels[2], magnitude_errors]))
         variables = np.r_[survey.variables, survey.variables[live]]
         wanted = np.flatnonzero(np.isin(variables, list(targets)))
         limit = -ndtri(_FALSE_REACH / 2 / self.horizon / max(len(wanted), 1) / len(variables))
@@ -85,7 +87,7 @@ class Reach:
         drifting = np.r_[survey.drifting(), np.zeros(live.sum(), dtype=bool)]
         for column in np.unique(hits[:, 0]):
             own = hits[hits[:, 0] == column, 1:][:_MOST_HITS]
-            # A source that wanders may act through its change, which takes one more lag.
+            # A near-unit-root source may act through its difference, which takes one more lag.
             changes = own[drifting[own[:, 0]] & (own[:, 1] < self.horizon)]
             own = np.vstack([own[:, [0, 1, 1]], changes[:, [0, 1, 1]] + [0, 0, 1]])
             if not known(own[:, 2].tolist()):
@@ -94,12 +96,12 @@ class Reach:
 
     @cached_property
     def _levels(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        return _autoregressions(self._survey.left[:_MOST_ROWS], self._age, self.horizon)
+        return _autoregressions(self._survey.residuals[:_MOST_ROWS], self._age, self.horizon)
 
     def _hits(
         self, errors: np.ndarray, wanted: np.ndarray, variables: np.ndarray, limit: float
     ) -> np.ndarray:
-        """Rows of (target column, source column, lag) whose errors correlate, best first."""
+        """Rows of (target column, source column, lag) whose residuals correlate, best first."""
         found, scores = [], []
         at_once = max(_CELLS_AT_ONCE // len(variables), 1)
         for part in np.split(wanted, range(at_once, len(wanted), at_once)):
@@ -120,7 +122,7 @@ class Reach:
     ) -> list[list[int]]:
         """The (source, lag) that a forward regression keeps: a chain correlates its ends too.
 
-        A hit is a source and two lags, which stand for a change if they differ.
+        A hit is a source and two lags, which stand for a difference if they are unequal.
         """
         rows = np.flatnonzero(self._age >= max(order, hits[:, 2].max()))
         past = np.array([values[rows - lag, column] for lag in range(1, order + 1)], dtype=float)
@@ -133,7 +135,7 @@ class Reach:
         kept: list[list[int]] = []
         for _ in hits:
             sources, target = table[:-1], table[-1]
-            # The sandwich variance gives one coincidence of rare events no more than its due.
+            # A score test with sandwich variance, which one coincidence of rare events cannot pass.
             scores = np.abs(sources @ target) / np.sqrt(sources**2 @ target**2 + 1e-6)
             if scores[best := int(scores.argmax())] < limit:
                 break
@@ -148,19 +150,19 @@ def _autoregressions(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Burg's recursion for each column, which needs no lag to span a gap.
 
-    Returns the evidence for each lag, the best order, and the errors of forecasts at that order.
+    Returns each lag's likelihood-ratio statistic, the best order, and the residuals at that order.
     """
     n_columns = values.shape[1]
     forward, backward, errors = values.copy(), values.copy(), values.copy()
     squares = values**2
-    # Where a few rare events carry a column, their chance spacing would pass for memory.
+    # Where a few rare events carry a column, their chance spacing would look autocorrelated.
     kurtosis = len(values) * products(squares, squares) / (products(values, values) ** 2 + 1e-9)
     weight = 3 / np.maximum(kurtosis, 3)
     entry = ndtri(_FALSE_REACH / 2 / horizon / max(n_columns, 1)) ** 2
     strengths, orders = np.zeros((horizon, n_columns)), np.zeros(n_columns, dtype=int)
     total, best = np.zeros(n_columns), np.full(n_columns, -np.inf)
     for order in range(1, horizon + 1):
-        if order > orders.max(initial=0) + _QUIET_ORDERS:
+        if order > orders.max(initial=0) + _ORDERS_WITHOUT_GAIN:
             break
         forward, backward, usable = forward[1:], backward[:-1], age[order:] >= order
         if not usable.all():
@@ -173,7 +175,7 @@ def _autoregressions(
         strengths[order - 1] = (
             -weight * usable.sum() * np.log1p(-np.minimum(reflection**2, 0.99999))
         )
-        # The first step beyond one pays for the search, and each as Hannan and Quinn would ask.
+        # Each order costs 4, about Hannan-Quinn's 2 ln ln n; passing 1 costs a Bonferroni `entry`.
         total += strengths[order - 1] - 4 if order > 1 else 0
         better = total - entry * (order > 1) > best
         best[better], orders[better] = total[better] - entry * (order > 1), order

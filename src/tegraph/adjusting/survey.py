@@ -1,21 +1,23 @@
-"""A series as plain columns to look into, from which what has been found is taken out."""
+"""A series as standardised columns, from which each nuisance term is regressed out once found."""
 
 from functools import cached_property
 
 import numpy as np
 
-from tegraph.contracts import Embedding, check_memory, standardised
-from tegraph.limits import check_working_memory
-from tegraph.numerics.columns import products, unit_columns
+from tegraph.contracts import Embedding
+from tegraph.limits import check_memory, check_working_memory
+from tegraph.numerics.columns import products, standardised, unit_columns
 from tegraph.series.timeline import ages
 
-#: How often each search for a nuisance may raise a false alarm on a whole table.
+#: Family-wise level of each test for a nuisance: all together then seldom adjust clean data.
 FALSE_ALARMS = 0.002
-_FURTHEST_OUT = 4
+_WINSORISED_AT = 4  # standard deviations, so that a single outlier cannot decide a test
 _COPIES_OF_TABLE = 2  # four in single precision
 # At their peak: as found, in the survey, as its basis, and in the result.
 _COPIES_OF_NUISANCE = 4
-_FEW_SWINGS, _LEAST_PERSISTENCE = 80, 0.7
+# A near-unit root is an AR(1) coefficient above 1 - 80/n: the data then span under 80 correlation
+# times, too few for asymptotic tests. The floor keeps short series from all counting as such.
+_LOCAL_TO_UNITY, _LEAST_PERSISTENCE = 80, 0.7
 
 
 class Survey:
@@ -23,9 +25,9 @@ class Survey:
 
     Attributes
     ----------
-    left : ndarray of float32, shape (row, column)
-        The varying columns, standardised and with outliers clipped, less what `remove` was given.
-        Missing values are 0.
+    residuals : ndarray of float32, shape (row, column)
+        The varying columns, standardised and winsorised, with what `remove` was given regressed
+        out. Missing values are 0.
     variables : ndarray
         Each column's variable.
     trial, step, age : ndarray
@@ -43,13 +45,15 @@ class Survey:
         absent = np.isnan(values)
         if absent.any():
             values = np.where(absent.all(axis=0), 0, values)
-        left = standardised(values).astype(np.float32)
-        varying = np.flatnonzero(left.any(axis=0))
+        residuals = standardised(values).astype(np.float32)
+        varying = np.flatnonzero(residuals.any(axis=0))
         if len(varying) < len(variables):
-            left, absent = left[:, varying], absent[:, varying]
+            residuals, absent = residuals[:, varying], absent[:, varying]
         self._known = ~absent if absent.any() else None
         self.variables = variables[varying]
-        self.left = self.centred(np.clip(left, -_FURTHEST_OUT, _FURTHEST_OUT, out=left))
+        self.residuals = self.centred(
+            np.clip(residuals, -_WINSORISED_AT, _WINSORISED_AT, out=residuals)
+        )
 
         self.step, self.trial, self.age = series.step, series.trial, series.age
         if len(self.rows) < len(series) or series.trial.any():
@@ -72,10 +76,10 @@ class Survey:
 
     def remove(self, columns: np.ndarray) -> None:
         self._removed = np.hstack([self._removed, columns])
-        self.left = self.unexplained(self.left)
+        self.residuals = self.unexplained(self.residuals)
 
     def unexplained(self, values: np.ndarray) -> np.ndarray:
-        """Columns like those of `left`, less all that has been removed from it."""
+        """The least-squares residuals of `values` on all the terms removed so far."""
         if self._removed.shape[1] > 1:
             variances, axes = np.linalg.eigh(self._removed.T @ self._removed)
             kept = variances > 1e-10 * variances[-1]
@@ -91,31 +95,34 @@ class Survey:
         return (values - products(values, known) / counts) * known
 
     def with_predecessor(self) -> np.ndarray:
-        """Whether each value of `left` is known, and so is the one a step before it."""
-        follows = np.broadcast_to((self.age > 0)[:, None], self.left.shape)
+        """Whether each value of `residuals` is known, and so is the one a step before it."""
+        follows = np.broadcast_to((self.age > 0)[:, None], self.residuals.shape)
         known = self._known
         return follows if known is None else follows & known & np.roll(known, 1, axis=0)
 
-    def spreads(self, values: np.ndarray, known: np.ndarray | None = None) -> np.ndarray:
-        """How far each value lies from 0, beyond what the value itself says. Of unit variance."""
+    def magnitudes(self, values: np.ndarray, known: np.ndarray | None = None) -> np.ndarray:
+        """A proxy for variance: |values| with `values` regressed out, scaled to unit variance."""
         sizes = self.centred(np.abs(values), known)
         sizes -= values * (products(sizes, values) / (products(values, values) + 1e-9))
+        # For a column of two values nothing but rounding remains, and it becomes 0.
         return unit_columns(sizes, least=0.03 * products(values, values) / len(values))
 
     def persistence(self) -> np.ndarray:
-        """How much of its last value each column keeps."""
-        before = (
-            self.left[:-1] * (self.age[1:, None] > 0) if not self.age[1:].all() else self.left[:-1]
+        """Each column's AR(1) coefficient, by least squares."""
+        before = self.residuals[:-1]
+        if not self.age[1:].all():
+            before = before * (self.age[1:, None] > 0)
+        return np.clip(
+            products(self.residuals[1:], before) / (products(before, before) + 1e-9), -1, 1
         )
-        return np.clip(products(self.left[1:], before) / (products(before, before) + 1e-9), -1, 1)
 
     def drifting(self) -> np.ndarray:
-        """Which columns wander like a random walk."""
-        return self.persistence() > max(1 - _FEW_SWINGS / len(self.rows), _LEAST_PERSISTENCE)
+        """Which columns have a near-unit root."""
+        return self.persistence() > max(1 - _LOCAL_TO_UNITY / len(self.rows), _LEAST_PERSISTENCE)
 
-    def surprises(self) -> np.ndarray:
-        """`left`, less what each column's last value foretells."""
-        surprises = self.left.copy()
-        surprises[1:] -= self.persistence() * self.left[:-1]
-        surprises[self.age == 0] = 0
-        return surprises
+    def innovations(self) -> np.ndarray:
+        """Each column's AR(1) residuals, with 0 at the start of a run."""
+        innovations = self.residuals.copy()
+        innovations[1:] -= self.persistence() * self.residuals[:-1]
+        innovations[self.age == 0] = 0
+        return innovations
