@@ -150,3 +150,14 @@ def test_kinds_tell_alphabets_from_measurements():
     ]
     kinds, values = zip(*columns, strict=True)
     assert column_kinds(np.column_stack(values)) == list(kinds)
+
+
+def test_added_variables_follow_the_others():
+    series = tg.TimeSeries({"a": [1, 2, 3], "b": ["u", "v", "u"]})
+    wider = series.with_added({"c": np.full((3, 1), np.nan), "d": np.ones((3, 2))})
+    assert (series.names, series.complete) == (["a", "b"], True)
+    assert (wider.names, wider.complete, list(wider.labels)) == (["a", "b", "c", "d"], False, [1])
+    assert wider.column_names[2:] == ["c", "d[0]", "d[1]"]
+    assert wider.values[:, wider.columns[3]].tolist() == [[1, 1]] * 3
+    with pytest.raises(tg.InputError, match="called 'a'"):
+        series.with_added({"a": np.ones((3, 1))})

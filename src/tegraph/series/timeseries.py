@@ -2,7 +2,7 @@
 
 import copy
 import re
-from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -256,6 +256,19 @@ class TimeSeries:
         changed.notes = (*self.notes, *notes)
         changed._set_columns(np.asarray(values, dtype=float), self.column_names, self._groups)
         return changed
+
+    def with_added(self, added: Mapping[Hashable, np.ndarray]) -> "TimeSeries":
+        """The same rows, with further variables after these, each of shape (n_rows, width)."""
+        plain_names([*self.names, *added])
+        columns, groups = list(self.column_names), list(self._groups or self.column_names)
+        for name, part in added.items():
+            width = part.shape[1]
+            columns += [name] if width == 1 else [f"{name}[{at}]" for at in range(width)]
+            groups += [name] * width
+        wider = copy.copy(self)
+        values = np.hstack([self.values, *added.values()])
+        wider._set_columns(values, columns, None if groups == columns else groups)
+        return wider
 
     def row_index(self) -> pd.Index:
         """The rows' times, or their (trial, time) where there are several trials."""
