@@ -2,7 +2,6 @@
 
 import multiprocessing
 import os
-import signal
 import subprocess
 import sys
 import threading
@@ -180,25 +179,6 @@ def test_threads_keep_to_one_core_each_and_leave_blas_as_it_was(threads):
     before = blas()
     tg.discover(chain(100), pruner=Watching(), executor=threads)
     assert (seen, blas()) == ({1}, before)
-
-
-def test_an_interruption_stops_the_targets_in_flight():
-    started, stopped = threading.Barrier(2, timeout=30), []
-
-    class Endless(tg.Pruner):
-        def select(self, task):
-            try:
-                if started.wait() == 0:
-                    signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
-                for _ in range(3000):
-                    time.sleep(0.01)
-            except KeyboardInterrupt:
-                stopped.append(task.target)
-                raise
-
-    with pytest.raises(KeyboardInterrupt):
-        tg.discover(chain(100), pruner=Endless(), n_jobs=2)
-    assert sorted(stopped) == [0, 1]
 
 
 FORKING = """

@@ -29,7 +29,13 @@ def on_processes(jobs: Sequence[Job], shipment: Shipment, n_workers: int) -> Out
         share = str(max(usable_cores() // n_workers, 1))
         limits = {name: os.environ.get(name, share) for name in _THREAD_LIMITS}
         pool = ProcessPoolExecutor(n_workers, timeout=_IDLE_SECONDS, env=limits)
-    yield from Pool(pool, shipment).outcomes(jobs, lambda: pool.shutdown(kill_workers=True))
+
+    def stop() -> None:
+        # loky ends the other workers once one is gone. Its own kill_workers fails on queued jobs.
+        for process in list(pool._processes.values()):
+            process.terminate()
+
+    yield from Pool(pool, shipment).outcomes(jobs, stop)
     _idle[key] = pool
 
 
