@@ -8,6 +8,7 @@ import numpy as np
 from tegraph.contracts import InputError, Level, Pruner, Query, Search, Selection, Task
 from tegraph_pruners.pairs import best_pair, open_pairs
 
+# Most searches end on noise. A swap costs another test, so none is tried above this p-value.
 _NO_SIGN_OF_A_LINK = 0.4
 
 

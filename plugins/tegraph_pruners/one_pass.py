@@ -8,7 +8,7 @@ from tegraph.contracts import Pruner, Query, Search, Selection, Task
 from tegraph_pruners.greedy import forward
 
 _TOO_MANY_CONDITIONS = (
-    "The samples cannot carry conditioning on every candidate, so each link was tested given "
+    "There are too few samples to condition on every candidate, so each link was tested given "
     "those that a forward search chose"
 )
 

@@ -11,7 +11,7 @@ _SHARE_OF_ALPHA = 0.02
 
 
 def open_pairs(search: Search, task: Task, most: float) -> np.ndarray:
-    """Up to `most` pairs: all there are, or else those that are a wandering source's change."""
+    """Up to `most` pairs: all there are, or else a drifting source's adjacent lags."""
     embedding = task.embedding
     n_open = len(task.past) + len(task.candidates) + len(task.given) - len(search.given)
     if math.comb(n_open, 2) <= most:

@@ -5,6 +5,9 @@ import pytest
 from support import BUNDLED, chain, delayed, links
 
 import tegraph as tg
+from tegraph.contracts import Embedding, Query
+from tegraph.discovery.pilot import forward_selection
+from tegraph.significance.method import Method
 
 COUPLINGS = {
     "quadratic": lambda x, noise: 0.5 * x**2 + noise,
@@ -19,7 +22,7 @@ def coupled(name, n_steps=1500):
 
 
 @pytest.mark.parametrize("name", COUPLINGS)
-def test_a_nonlinear_link_is_found_and_only_its_target_is_handed_over(name):
+def test_a_nonlinear_link_is_found_and_only_its_target_switches_estimator(name):
     graph = tg.discover(coupled(name))
     assert links(graph) == {("x", "y")}
     assert graph.estimators == {"x": "gaussian", "y": "ksg", "other": "gaussian"}
@@ -27,7 +30,7 @@ def test_a_nonlinear_link_is_found_and_only_its_target_is_handed_over(name):
     assert graph.reasons["y"].endswith("'x'")
 
 
-def test_every_analysis_hands_over():
+def test_every_analysis_switches_estimator():
     data = coupled("quadratic")
     result = tg.transfer_entropy(data, "x", "y")
     assert (result.settings["estimator"], "bends" in result.reason) == ("ksg", True)
@@ -111,7 +114,7 @@ def test_a_source_may_pair_with_the_targets_further_past():
     assert (links(graph), graph.histories["y"]) == ({("x", "y")}, (1, 2))
 
 
-def test_pairs_are_tried_where_they_are_dear_only_on_request():
+def test_pairs_are_tried_where_they_are_slow_only_on_request():
     data, options = xor(250, 400), {"targets": "y", "max_lag": 1}
     assert tg.discover(data, **options).edges.empty
     assert tg.discover(data, pruner=tg.pruner("greedy", pairs=True), **options).parents("y") == [
@@ -127,3 +130,31 @@ def test_reasons_are_saved_with_the_graph(estimator, tmp_path):
     graph = tg.discover(chain(300), estimator={"b": estimator})
     graph.save(tmp_path / "graph.json")
     assert tg.CausalGraph.load(tmp_path / "graph.json").reasons == graph.reasons != {}
+
+
+def test_a_whole_graph_pruner_is_called_once_with_the_estimators_settled():
+    calls = []
+
+    class Recording(tg.Pruner):
+        def prune(self, problem):
+            calls.append({task.target: task.prepared.estimator.label for task in problem.tasks})
+            return problem.map(tg.pruner("greedy").select)
+
+    assert links(tg.discover(coupled("quadratic"), pruner=Recording())) == {("x", "y")}
+    assert calls == [{0: "gaussian", 1: "ksg", 2: "gaussian"}]
+
+
+def test_the_pilot_selects_in_one_batch_for_each_step(monkeypatch):
+    a, b, c, noise, other = np.random.default_rng(0).normal(size=(5, 2000))
+    # b matters only once a is known, and the proxy only until then.
+    y = delayed(a) + noise
+    data = {"a": a + b, "b": b, "proxy": a + b + c, "y": y, "other": other}
+    embedding = Embedding(tg.TimeSeries(data), [1])
+    prepared, sizes = Method(tg.estimator("gaussian")).prepare(embedding), []
+    estimate = prepared.estimate
+    monkeypatch.setattr(prepared, "estimate", lambda qs: sizes.append(len(qs)) or estimate(qs))
+    sources = embedding.terms([0, 1, 2], 1)
+    queries = [Query(sources[:, None], [t], embedding.terms(t, 1)) for t in (3, 4)]
+    models = forward_selection(prepared, queries)
+    assert [embedding.names(model) for model in models] == [["y", "a", "b"], ["other"]]
+    assert sizes == [2, 1, 1]

@@ -136,7 +136,7 @@ def test_estimators_mix_by_target_and_by_pruner():
 
 def test_conditional_says_when_it_cannot_condition_on_everything():
     system = tg.simulate.isxr(300, n_bystanders=8)
-    with pytest.warns(tg.TegraphWarning, match="cannot carry"):
+    with pytest.warns(tg.TegraphWarning, match="too few samples to condition"):
         assert system.score(tg.discover(system.data, pruner="conditional", alpha=0.01)) == (1, 1)
 
 

@@ -1,37 +1,51 @@
-"""The lag options, checked, and settled from the data where they are "auto"."""
+"""The lags and nuisance terms of an analysis, settled from the data where they are left open."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from itertools import islice
 from numbers import Integral
 from typing import Any, Literal, TypeAlias
 
+import numpy as np
+
+from tegraph.adjusting.nuisance import find_nuisance
 from tegraph.adjusting.reach import Reach as DataReach
-from tegraph.errors import InputError, check_whole
+from tegraph.adjusting.survey import Survey
+from tegraph.contracts import Embedding
+from tegraph.contracts.nuisance import Nuisance
+from tegraph.errors import InputError, TooFewSamples, check_whole
 from tegraph.limits import FURTHEST_LAG
+from tegraph.series.timeseries import TimeSeries
 
 Reach: TypeAlias = int | Literal["auto"]
 Lags: TypeAlias = int | Iterable[int] | None
 
 
 @dataclass(frozen=True)
-class LagPlan:
-    """The lags in use.
+class Plan:
+    """What one look at the data decided.
 
     Attributes
     ----------
+    sources : sequence of int
+        The lags of the sources.
     history : int
         The furthest own lag of any variable.
     memories : dict or None
         Where `history` was chosen: the own lags of those that have several, by importance.
     n_searches : float
         How many times more lags were looked through than are in `sources`.
+    reach : callable or None
+        Where the estimator finds its own lags: gives the scan that shows each link's delay.
     """
 
     sources: Sequence[int]
     history: int
     memories: dict[int, list[int]] | None = None
     n_searches: float = 1.0
+    nuisance: Nuisance | None = None
+    reach: Callable[[], DataReach] | None = None
 
 
 def left_open(max_lag: Reach, lags: Lags, history: Reach) -> bool:
@@ -39,39 +53,66 @@ def left_open(max_lag: Reach, lags: Lags, history: Reach) -> bool:
     return lags is None and bool(max_lag == history == "auto")
 
 
-def stated_lags(max_lag: Reach, lags: Lags, history: Reach) -> LagPlan:
+def stated_lags(max_lag: Reach, lags: Lags, history: Reach) -> Plan:
     """The options as they stand, with 1 for "auto"."""
     if lags is None:
-        return LagPlan(range(1, _reach("max_lag", max_lag) + 1), _reach("history", history))
+        return Plan(range(1, _reach("max_lag", max_lag) + 1), _reach("history", history))
     if max_lag != "auto":
         raise InputError("max_lag and lags both set the source's lags; pass only one")
     listed: Any = list(islice(lags, FURTHEST_LAG + 1)) if isinstance(lags, Iterable) else [lags]
     if not listed or not all(isinstance(lag, Integral) and int(lag) >= 1 for lag in listed):
         raise InputError(f"lags must be whole numbers of at least 1, such as [2, 3], not {lags!r}")
     _reach("lags", max(listed))
-    return LagPlan(sorted({int(lag) for lag in listed}), _reach("history", history))
+    return Plan(sorted({int(lag) for lag in listed}), _reach("history", history))
 
 
-def chosen_lags(
-    stated: LagPlan,
-    look: Callable[[], DataReach],
+def make_plan(
+    series: TimeSeries,
+    stated: Plan,
     *,
+    table: TimeSeries,
+    mask: np.ndarray | None,
+    adjust: bool,
     open_sources: bool,
     open_history: bool,
+    with_delays: bool,
     targets: Collection[int],
     every_lag: bool,
-) -> LagPlan:
-    """Settle what is open. With `every_lag`, sources get all lags up to the furthest that acts."""
-    if not (open_sources or open_history):
-        return stated
-    reach, sources, n_searches = look(), stated.sources, 1.0
-    if open_sources and (sources := reach.source_lags(targets)) != [1]:
-        sources = range(1, sources[-1] + 1) if every_lag else sources
-        n_searches = reach.horizon / len(sources)
-    if not open_history:
-        return LagPlan(sources, stated.history, None, n_searches)
-    memories = {v: lags for v, lags in reach.histories().items() if v in targets}
-    return LagPlan(sources, max(map(len, memories.values()), default=1), memories, n_searches)
+) -> Plan:
+    """Settle what `stated` leaves open, on one survey of the data, made only if it is needed.
+
+    With `every_lag`, sources get all lags up to the furthest that acts.
+    """
+    _check_length(series, stated, mask)
+    survey = cache(lambda: Survey(Embedding(series, [], mask=mask)))
+    nuisance = stated.nuisance
+    if nuisance is None and adjust:
+        nuisance = find_nuisance(survey(), table, len(series.names))
+    elif nuisance and nuisance.names and (open_sources or open_history or with_delays):
+        survey().remove(nuisance.columns[survey().rows])
+    look = cache(lambda: DataReach(survey()))
+    plan = replace(stated, nuisance=nuisance, reach=look if with_delays else None)
+    if open_sources and (sources := look().source_lags(targets)) != [1]:
+        lags = range(1, sources[-1] + 1) if every_lag else sources
+        plan = replace(plan, sources=lags, n_searches=look().horizon / len(lags))
+    if open_history:
+        memories = {v: own for v, own in look().histories().items() if v in targets}
+        plan = replace(plan, history=max(map(len, memories.values()), default=1), memories=memories)
+    return plan
+
+
+def _check_length(series: TimeSeries, plan: Plan, mask: np.ndarray | None) -> None:
+    depth, needed = max(plan.sources[-1], plan.history), len(plan.sources) + plan.history + 2
+    if (usable := len(Embedding(series, [depth]).rows)) < needed:
+        raise TooFewSamples(
+            f"lags up to {depth} need {needed} samples, as from {depth + needed} unbroken steps, "
+            f"but the data give {usable} (their longest unbroken run has {series.age.max() + 1} "
+            "steps); lower max_lag and history, or use more data"
+        )
+    if mask is not None and (usable := np.count_nonzero(series.age[mask] >= depth)) < needed:
+        raise TooFewSamples(
+            f"the mask leaves {usable} usable steps, and {needed} are needed; widen it"
+        )
 
 
 def _reach(option: str, value: Reach) -> int:

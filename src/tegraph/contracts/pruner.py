@@ -16,7 +16,7 @@ from tegraph.numerics.pvalues import Level, sidak
 
 @dataclass(frozen=True)
 class Link:
-    """A source variable, the lags at which it acts, and its p-value within `Task.family`."""
+    """A source variable, its lags (0 is the same step), and its p-value within `Task.family`."""
 
     source: int
     lags: tuple[int, ...]
@@ -36,7 +36,8 @@ class Selection:
     misses : mapping
         The p-values of terms that came near, as in `Search.misses`.
     undirected : sequence of Link
-        Variables that depend on the target where the data show no direction.
+        Variables that depend on the target where the data show no direction. A pair that both its
+        ends report gets the larger p-value.
     """
 
     target: int
@@ -60,13 +61,16 @@ class Task:
     given : ndarray
         Other terms that are always conditioned on.
     candidates : ndarray
-        The terms to choose from.
+        The lagged terms to choose from.
     family : ndarray
-        The terms that p-values allow for: the candidates, and those an earlier pruner removed.
+        The terms that p-values allow for: the candidates, those an earlier pruner removed, and
+        under `Pruner.same_step` those at lag 0.
     seed : tuple of int
         This task's own stream of random numbers.
     screened_at : float
         The best p-value with which an earlier pruner kept several candidates, or else 0.
+    kept_present : ndarray, optional
+        What an earlier `Pruner.same_step` left of `present`.
     """
 
     prepared: Prepared
@@ -78,10 +82,18 @@ class Task:
     level: Level
     seed: tuple[int, ...]
     screened_at: float = 0.0
+    kept_present: np.ndarray | None = None
 
     @property
     def embedding(self) -> Embedding:
         return self.prepared.embedding
+
+    @property
+    def present(self) -> np.ndarray:
+        """The terms at lag 0 to choose from: those of the target's permitted sources."""
+        if self.kept_present is not None:
+            return self.kept_present
+        return self.embedding.terms(np.unique(self.embedding.variable(self.family)), 0)
 
     def search(self, terms: Terms) -> Search:
         """Start a search that is conditioned on `given` and `terms`."""
@@ -110,9 +122,9 @@ class Task:
     def links(self, pvalues: dict[int, float], entered_at: float = 0.0) -> list[Link]:
         """Join terms into a link for each source, with the p-value of its best term.
 
-        Terms that were chosen together by chance flatter each other when each is tested given
-        the rest. So a p-value below the best with which any term was chosen (`entered_at`, or
-        `screened_at`) pays for one more search over the family.
+        Terms selected together by chance look stronger when each is tested given the rest. So a
+        p-value below the best with which any term was selected (`entered_at`, or `screened_at`)
+        gets Šidák's correction for the family once more, up to that best.
         """
         chosen_at, n_terms = max(entered_at, self.screened_at), len(self.family)
         pvalues = {t: max(p, min(chosen_at, sidak(p, n_terms))) for t, p in pvalues.items()}
@@ -129,7 +141,8 @@ class Task:
         for link in links:
             terms = self.embedding.terms(link.source, link.lags).tolist()
             known = 0 <= link.source < self.embedding.n_variables
-            if not (known and terms and all(term in self.candidates for term in terms)):
+            offered = np.r_[self.candidates, self.present] if 0 in link.lags else self.candidates
+            if not (known and terms and all(term in offered for term in terms)):
                 return "a link that was not among its candidates"
         if len({link.source for link in links}) < len(links):
             return "two links from one source"
@@ -145,12 +158,13 @@ class Problem:
     Attributes
     ----------
     map : callable
-        ``map(function)`` applies it to every task, on the caller's workers and with progress.
+        ``map(function, tasks=None)`` is one round: it applies `function` to each task, by default
+        all, on the workers and with checkpoints. A value is a `Selection`, or what JSON can hold.
     """
 
     embedding: Embedding
     tasks: Sequence[Task]
-    map: Callable[[Callable[[Task], Selection]], list[Selection]]
+    map: Callable[..., list[Any]]
 
 
 class Pruner(Component):
@@ -164,12 +178,14 @@ class Pruner(Component):
 
     estimator: Any = None
     workers: Workers = "threads"
+    #: Whether it looks at `Task.present`, and for undirected links. `Task.family` then has lag 0.
+    same_step = False
 
     def __init__(self, *, estimator: Any = None) -> None:
         self.estimator = estimator
 
     def prune(self, problem: Problem) -> Iterable[Selection]:
-        """Return the selections; a target without one has no links."""
+        """Return the selections; a target without one has no links. It is called once."""
         return problem.map(self.select)
 
     def first_query(self, task: Task) -> Query | None:

@@ -1,20 +1,16 @@
-"""The options that the analyses share, checked and applied to a series."""
+"""A series with its options applied: the embedding, and the estimators prepared on it."""
 
-import math
 from bisect import bisect_left
-from collections.abc import Collection, Hashable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cache
+from collections.abc import Collection, Hashable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from tegraph.adjusting.nuisance import find_nuisance
-from tegraph.adjusting.plan import LagPlan, Lags, Reach, chosen_lags, left_open, stated_lags
-from tegraph.adjusting.reach import Reach as DataReach
-from tegraph.adjusting.survey import Survey
+from tegraph.adjusting.plan import Plan, left_open, make_plan, stated_lags
 from tegraph.contracts import Embedding, Estimates, Prepared, Pruner, Query
 from tegraph.contracts.nuisance import Nuisance
+from tegraph.discovery import record
 from tegraph.discovery.choice import (
     LOAD_THAT_MISLEADS,
     Chooser,
@@ -22,35 +18,19 @@ from tegraph.discovery.choice import (
     Models,
     looks_back,
 )
+from tegraph.discovery.options import PER_NAT, Options
 from tegraph.discovery.rows import as_mask, as_surrogates, check_surrogates
-from tegraph.errors import InputError, TooFewSamples, check_choice, check_whole, listing, warn
+from tegraph.errors import listing, warn
 from tegraph.running.scheduling import run_queries
 from tegraph.running.workers import Workers
 from tegraph.series.timeseries import TimeSeries
 
-PER_NAT = {"nats": 1.0, "bits": 1 / math.log(2)}
 # A chosen history has to leave room for the sources.
 _LOAD_OF_A_HISTORY = 0.25
 
 
-@dataclass(frozen=True)
-class Options:
-    """As `transfer_entropy` describes them."""
-
-    estimator: EstimatorChoice
-    max_lag: Reach
-    lags: Lags
-    history: Reach
-    adjust: bool
-    unit: str
-    seed: int
-    mask: Any = None
-    surrogates: Any = None
-    test: Any = "auto"
-
-
 class Analysis:
-    """A series with its embedding, and the estimators prepared on it so far.
+    """What the measures and a discovery ask their questions of.
 
     Parameters
     ----------
@@ -61,7 +41,7 @@ class Analysis:
     table : optional
         The series that this one was selected from.
     plan : optional
-        Lags that are already settled.
+        Its lags are used as they are.
     nuisance : optional
         Nuisance terms that are already found, for this series and mask.
     pruners : optional
@@ -77,49 +57,43 @@ class Analysis:
         targets: Collection[int] | None = None,
         every_lag: bool = False,
         table: TimeSeries | None = None,
-        plan: LagPlan | None = None,
+        plan: Plan | None = None,
         nuisance: Nuisance | None = None,
         pruners: Sequence[Pruner] = (),
     ) -> None:
-        check_choice("unit", options.unit, PER_NAT)
-        if not isinstance(options.adjust, bool | np.bool_):
-            raise InputError(f"adjust must be True or False, not {options.adjust!r}")
         table = series if table is None else table
-        check_targets_exist(table, options.estimator)
+        options.check(table)
         self.series, self.options, self.workers = series, options, workers or Workers()
-        self.per_nat, self.seed = PER_NAT[options.unit], check_whole("seed", options.seed, 0)
+        self.per_nat, self.seed = PER_NAT[options.unit], int(options.seed)
         reach = options.max_lag, options.lags, options.history
-        stated, mask = stated_lags(*reach), as_mask(series, options.mask)
-        _check_length(series, plan or stated, mask)
-
-        survey = cache(lambda: Survey(Embedding(series, [], mask=mask)))
-        if nuisance is None and options.adjust:
-            nuisance = find_nuisance(survey(), table, len(series.names))
-        elif nuisance is not None and nuisance.names:
-            survey().remove(nuisance.columns[survey().rows])
+        stated, mask = plan or stated_lags(*reach), as_mask(series, options.mask)
         choices = [options.estimator, *(p.estimator for p in pruners if p.estimator is not None)]
-        settled = left_open(*reach) and all(map(looks_back, choices))
-        self.plan = plan or chosen_lags(
-            stated,
-            lambda: DataReach(survey()),
-            open_sources=options.lags is None and options.max_lag == "auto" and not settled,
-            open_history=options.history == "auto" and not settled,
+        own_lags = left_open(*reach) and all(map(looks_back, choices))
+        choosing = plan is None and not own_lags
+        self.plan = make_plan(
+            series,
+            replace(stated, nuisance=nuisance),
+            table=table,
+            mask=mask,
+            adjust=options.adjust,
+            open_sources=choosing and options.lags is None and options.max_lag == "auto",
+            open_history=choosing and options.history == "auto",
+            with_delays=own_lags,
             targets=range(len(series.names)) if targets is None else targets,
             every_lag=every_lag,
         )
         self.lags = tuple(self.plan.sources)
-        self._survey = survey if settled else None
         self.embedding = Embedding(
             series,
             [*self.lags, *range(1, self.plan.history + 1)],
             mask=mask,
-            nuisance=nuisance,
+            nuisance=self.plan.nuisance,
             surrogates=as_surrogates(series, options.surrogates),
             seed=self.seed,
             open_ended=left_open(*reach),
         )
         check_surrogates(self.embedding)
-        self._chooser = Chooser(self.embedding, options.test)
+        self.chooser = Chooser(self.embedding, options.estimator, options.test)
 
     def varying(self) -> list[int]:
         """The variables that can take part. The user is warned of the others."""
@@ -129,20 +103,18 @@ class Analysis:
             warn(f"Constant or empty, and so linked to nothing: {listing(idle)}.")
         return np.flatnonzero(varies).tolist()
 
-    def delays(self, targets: Collection[int]) -> dict[tuple[int, int], tuple[int, ...]]:
-        """Where an estimator looks back by itself, the lags at which the data show each link."""
-        return DataReach(self._survey()).delays(targets) if self._survey and targets else {}
-
     def prepared(
         self, targets: Sequence[int], choice: EstimatorChoice | None = None, *, pooled: bool = False
     ) -> Prepared:
         """The prepared estimator for `targets` taken together."""
-        return self._chooser.choose(
-            self.options.estimator if choice is None else choice, targets, pooled=pooled
-        )
+        return self.chooser.choose(targets, choice, pooled=pooled)
+
+    def review(self, models: Models) -> None:
+        """Check the fit of targets left to "auto"; `prepared` then switches those that fail."""
+        self.chooser.review(models)
 
     def past(self, targets: Sequence[int], prepared: Prepared | None = None) -> np.ndarray:
-        """The targets' own terms, nearest first; if chosen, as many as the estimator can carry."""
+        """The targets' own terms, nearest first; if chosen, as many as the samples allow."""
         terms, memories = self.embedding.terms, self.plan.memories
         if memories is None or self.plan.history == 1:
             return np.sort(terms(targets, range(1, self.plan.history + 1)))
@@ -158,13 +130,6 @@ class Analysis:
             counts, True, key=lambda n: load(present, strongest(n)) > _LOAD_OF_A_HISTORY
         )
         return strongest(1 + n_more)
-
-    def review(self, models: Models, choice: EstimatorChoice | None = None) -> None:
-        """Check the targets left to "auto"; `prepared` then gives another estimator where needed.
-
-        Each query's `given` are the terms that matter to its targets, and its sources the rest.
-        """
-        self._chooser.review(self.options.estimator if choice is None else choice, models)
 
     def estimate(
         self, questions: Sequence[tuple[Prepared, Query]], *, repeatable: bool = False
@@ -190,71 +155,24 @@ class Analysis:
 
     def settings(self) -> dict[str, Any]:
         """What the options came to, as plain values."""
-        return {
-            "estimator": " + ".join(dict.fromkeys(p.estimator.label for p in self._prepared)),
-            "estimator_options": [repr(prepared.estimator) for prepared in self._prepared],
-            "test": " + ".join(dict.fromkeys(p.method.test_label for p in self._prepared)),
-            "max_lag": self.lags[-1],
-            "lags": list(self.lags),
-            "history": self.plan.history,
-            "open_ended": self.embedding.open_ended,
-            "adjust": bool(self.options.adjust),
-            "adjusted_for": list(self.embedding.nuisance.names),
-            "masked": self.options.mask is not None,
-            "own_surrogates": self.options.surrogates is not None,
-            "unit": self.options.unit,
-            "seed": self.seed,
-        }
-
-    def deciding(self) -> dict[str, Any]:
-        """The options as they bear on the result, to tell one run from another."""
-        embedding, surrogates = self.embedding, self.embedding.surrogates
-        scheme: list[Any] = [surrogates.blocks, surrogates.make]
-        slow = embedding.nuisance.names or embedding.nuisance.drifting.any()
-        if slow and not surrogates.within_stretches(embedding.rows, len(self.series)):
-            # Release 0.1.0 gave p = 1 here, so its checkpoints must not match.
-            scheme.append("no local shuffles")
-        # The default test is left out, so that checkpoints from before the option match.
-        stated = {k: v for k, v in vars(self.options).items() if k != "test" or v != "auto"}
-        return stated | {
-            "lags": self.lags,
-            "history": [self.plan.history, self.plan.memories],
-            "adjust": [bool(self.options.adjust), embedding.nuisance.names],
-            "mask": as_mask(self.series, self.options.mask),
-            "surrogates": scheme,
-        }
+        return record.settings(self.options, self.plan, self.embedding, self.chooser.used)
 
     def notes(self) -> tuple[str, ...]:
         """What was done to the data."""
-        names = self.embedding.nuisance.names
-        adjusted = [f"Adjusted for: {', '.join(names)}."] if names else []
-        return (*self.series.notes, *adjusted, *(note for p in self._prepared for note in p.notes))
+        return record.notes(self.embedding, self.chooser.used)
 
     def reason(self) -> str:
         """Why the latest call of `prepared` gave what it did."""
-        return next(reversed(self._chooser.chosen.values())).reason
+        return next(reversed(self.chooser.chosen.values())).reason
 
     def choices(self) -> dict[str, dict[Hashable, str]]:
         """Each target's last estimator, and the reason for it."""
-        last = {
-            self.series.names[targets[0]]: chosen
-            for (targets, _), chosen in self._chooser.chosen.items()
-            if len(targets) == 1
-        }
+        names, chosen = self.series.names, self.chooser.chosen
+        last = {names[own[0]]: one for (own, _), one in chosen.items() if len(own) == 1}
         return {
-            "estimators": {name: chosen.prepared.estimator.label for name, chosen in last.items()},
-            "reasons": {name: chosen.reason for name, chosen in last.items()},
+            "estimators": {name: one.prepared.estimator.label for name, one in last.items()},
+            "reasons": {name: one.reason for name, one in last.items()},
         }
-
-    @property
-    def _prepared(self) -> list[Prepared]:
-        return list(dict.fromkeys(chosen.prepared for chosen in self._chooser.chosen.values()))
-
-
-def check_targets_exist(series: TimeSeries, choice: EstimatorChoice | None) -> None:
-    """A misspelt target in a dict of estimators would otherwise get "auto" unnoticed."""
-    if isinstance(choice, Mapping):
-        series.indices(list(choice))
 
 
 def overloaded(prepared: Prepared, query: Query) -> bool:
@@ -264,21 +182,7 @@ def overloaded(prepared: Prepared, query: Query) -> bool:
 
 
 def fullest_model(prepared: Prepared, query: Query) -> Query:
-    """A query for `Analysis.review`, with its one source given too if the samples carry that."""
+    """A query for `Analysis.review`, with its one source given too if the samples suffice."""
     everything = np.concatenate([query.given, *query.sources])
-    carried = prepared.load(query.target, everything) <= 1
-    return replace(query, given=everything) if carried else query
-
-
-def _check_length(series: TimeSeries, plan: LagPlan, mask: np.ndarray | None) -> None:
-    depth, needed = max(plan.sources[-1], plan.history), len(plan.sources) + plan.history + 2
-    if (usable := np.count_nonzero(series.age >= depth)) < needed:
-        raise TooFewSamples(
-            f"lags up to {depth} need {needed} samples, as from {depth + needed} unbroken steps, "
-            f"but the data give {usable} (their longest unbroken run has {series.age.max() + 1} "
-            "steps); lower max_lag and history, or use more data"
-        )
-    if mask is not None and (usable := np.count_nonzero(series.age[mask] >= depth)) < needed:
-        raise TooFewSamples(
-            f"the mask leaves {usable} usable steps, and {needed} are needed; widen it"
-        )
+    suffice = prepared.load(query.target, everything) <= 1
+    return replace(query, given=everything) if suffice else query

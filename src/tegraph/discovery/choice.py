@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -10,7 +12,7 @@ import numpy as np
 from tegraph import registry
 from tegraph.contracts import Embedding, Estimator, Prepared, Query, Terms
 from tegraph.contracts.component import option_values
-from tegraph.contracts.query import Misfit
+from tegraph.discovery.pilot import forward_selection
 from tegraph.errors import InputError, PluginError
 from tegraph.hooks import EstimatorSpec
 from tegraph.significance.method import Method
@@ -19,10 +21,12 @@ EstimatorChoice: TypeAlias = str | Estimator | Mapping[Hashable, str | Estimator
 #: By targets, a maker of the query that their estimator is to check.
 Models: TypeAlias = Mapping[tuple[int, ...], Callable[[], Query]]
 
+#: Above this `Prepared.load`, an estimate is mostly small-sample bias.
 LOAD_THAT_MISLEADS = 4
+# Beyond a few columns, nearest-neighbour estimates read low.
 _MOST_NARROW_COLUMNS = 3
-# How often a network that the first choice describes fully hands over any target.
-_NEEDLESS_HANDOVERS = 1e-3
+# The chance that any target switches estimator in a network that the first choice fits.
+_NEEDLESS_SWITCHES = 1e-3
 
 
 class Chosen(NamedTuple):
@@ -52,22 +56,31 @@ class Chooser:
     ----------
     chosen : dict
         By the targets, and by the estimator that the option gave them at first.
+    switched : bool
+        Whether "auto" has moved any target off its first estimator.
     """
 
-    def __init__(self, embedding: Embedding, test: Any = "auto") -> None:
-        self._embedding, self._series, self._test = embedding, embedding.series, test
+    def __init__(self, embedding: Embedding, default: EstimatorChoice, test: Any) -> None:
+        self._embedding, self._series = embedding, embedding.series
+        self._default, self._test = default, test
         self._by_name: dict[str, Estimator] = {}
         self._by_kinds: dict[frozenset[str], str] = {}
         self._prepared: list[Prepared] = []
-        self._misfits: dict[int, Misfit] = {}
+        self._misfits: dict[int, tuple[Terms, str]] = {}
+        self._piloted: set[tuple[int, ...]] = set()
         self.chosen: dict[tuple[tuple[int, ...], Prepared], Chosen] = {}
+        self.switched = False
+
+    @property
+    def used(self) -> list[Prepared]:
+        return list(dict.fromkeys(chosen.prepared for chosen in self.chosen.values()))
 
     def choose(
-        self, choice: EstimatorChoice, targets: Sequence[int], *, pooled: bool = False
+        self, targets: Sequence[int], choice: EstimatorChoice | None, *, pooled: bool = False
     ) -> Prepared:
         """The estimator for `targets` taken together; "auto" where their entries differ.
 
-        Targets that may be `pooled` into one need only be carried one at a time.
+        For targets that may be `pooled` into one, the samples need only suffice for one.
         """
         wanted = self._wanted(choice, targets)
         first = self._prepare(self._most_suited(targets) if wanted == "auto" else wanted)
@@ -76,25 +89,41 @@ class Chooser:
             misfits = [self._misfits[target] for target in targets if target in self._misfits]
             chosen = Chosen(first, "it suits these kinds of column")
             if misfits:
-                chosen = self._take_over(first, targets[:1] if pooled else targets, misfits)
+                chosen = self._switch(first, targets[:1] if pooled else targets, misfits)
+                self.switched |= chosen.prepared is not first
         self.chosen.pop((tuple(targets), first), None)  # so that the latest comes last
         self.chosen[tuple(targets), first] = chosen
         return chosen.prepared
 
-    def review(self, choice: EstimatorChoice, models: Models) -> None:
-        """Have targets left to "auto" checked, so that `choose` hands over those that misfit."""
+    def review(
+        self, models: Models, choice: EstimatorChoice | None = None, *, pilot: bool = False
+    ) -> None:
+        """Check the fit of the targets left to "auto", so that `choose` switches those that fail.
+
+        Each query's `given` are the terms that matter to its targets, and its sources the rest.
+        With `pilot`, forward selection first adds to `given`, once for each target.
+        """
         batches: dict[Prepared, list[tuple[int, ...]]] = {}
         for targets in models:
-            if self._wanted(choice, targets) == "auto" and self._misfits.keys().isdisjoint(targets):
+            settled = targets in self._piloted or not self._misfits.keys().isdisjoint(targets)
+            if self._wanted(choice, targets) == "auto" and not settled:
                 batches.setdefault(self._prepare(self._most_suited(targets)), []).append(targets)
-        level = _NEEDLESS_HANDOVERS / self._embedding.n_variables
+        level = _NEEDLESS_SWITCHES / self._embedding.n_variables
         for prepared, batch in batches.items():
-            misfits = prepared.misfits(_OnDemand([models[targets] for targets in batch]), level)
+            misfits: Sequence[tuple[Terms, str] | None] = [None] * len(batch)
+            if getattr(prepared, "checks_fit", True):
+                makers = [models[targets] for targets in batch]
+                if pilot:
+                    selected = forward_selection(prepared, _OnDemand(makers))
+                    makers = [partial(_given, *own) for own in zip(makers, selected, strict=True)]
+                    self._piloted.update(batch)
+                misfits = prepared.misfits(_OnDemand(makers), level)
             for targets, misfit in zip(batch, misfits, strict=True):
                 if misfit := misfit or self._too_wide(prepared, targets):
                     self._misfits |= dict.fromkeys(targets, misfit)
 
-    def _wanted(self, choice: EstimatorChoice, targets: Sequence[int]) -> str | Estimator:
+    def _wanted(self, choice: EstimatorChoice | None, targets: Sequence[int]) -> str | Estimator:
+        choice = self._default if choice is None else choice
         wanted: Any = choice
         if isinstance(choice, Mapping):
             wanted, *others = (choice.get(self._series.names[t], "auto") for t in targets)
@@ -126,20 +155,20 @@ class Chooser:
             self._by_kinds[own] = most_suited(own, table)
         return self._by_kinds[own]
 
-    def _take_over(self, first: Prepared, targets: Sequence[int], misfits: list[Misfit]) -> Chosen:
-        """The best-rated estimator that the samples can carry."""
-        terms = [*targets, *(term for misfit in misfits for term in misfit.terms)]
+    def _switch(self, first: Prepared, targets: Sequence[int], misfits: list[tuple]) -> Chosen:
+        """The best-rated estimator for which the samples suffice."""
+        terms = [*targets, *(term for culprits, _ in misfits for term in culprits)]
         width = "wide" if self._is_wide(terms) else "narrow"
         offers = {spec.name: spec.takes_over.get(width, 0) for spec in _usable_specs()}
-        reason = f"{first.estimator.label} {misfits[0].reason}"
+        reason = f"{first.estimator.label} {misfits[0][1]}"
         for name in sorted(filter(offers.get, offers), key=lambda name: -offers[name]):
             if self._own_load(self._prepare(name), targets) <= LOAD_THAT_MISLEADS:
                 return Chosen(self._prepare(name), reason)
-        return Chosen(first, f"{reason}, but the samples carry no other installed estimator")
+        return Chosen(first, f"{reason}, but the samples are too few for any other estimator")
 
-    def _too_wide(self, prepared: Prepared, targets: Sequence[int]) -> Misfit | None:
+    def _too_wide(self, prepared: Prepared, targets: Sequence[int]) -> tuple[Terms, str] | None:
         if self._is_wide(targets) and self._own_load(prepared, targets) > 1:
-            return Misfit([], "has too few samples for so many columns")
+            return [], "has too few samples for so many columns"
         return None
 
     def _is_wide(self, terms: Terms) -> bool:
@@ -148,6 +177,10 @@ class Chooser:
 
     def _own_load(self, prepared: Prepared, targets: Sequence[int]) -> float:
         return prepared.load(self._embedding.terms(targets, 0), self._embedding.terms(targets, 1))
+
+
+def _given(make: Callable[[], Query], terms: Terms) -> Query:
+    return replace(make(), given=terms)
 
 
 def most_suited(own: Collection[str], table: Mapping[Any, int]) -> str:

@@ -1,45 +1,37 @@
-"""Who drives whom."""
+"""Who drives whom: settle the estimators, prune, correct across targets, and measure."""
 
-import platform
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import fields
-from functools import cache
-from importlib.metadata import version
 from inspect import signature
 from numbers import Real
 from os import PathLike
 from types import SimpleNamespace
 from typing import Any
 
-import numpy as np
-
-from tegraph import registry
 from tegraph.adjusting.plan import Lags, Reach
-from tegraph.contracts import Estimates, Pruner
-from tegraph.discovery.analysis import Analysis, Options
+from tegraph.contracts import Pruner
+from tegraph.discovery.analysis import Analysis
 from tegraph.discovery.candidates import Candidates, as_pairs
 from tegraph.discovery.choice import EstimatorChoice
-from tegraph.discovery.near_misses import explain_empty
-from tegraph.discovery.pruning import Pruned, as_pruners, prune_network
+from tegraph.discovery.measuring import build_graph
+from tegraph.discovery.options import Options
+from tegraph.discovery.pruning import as_pruners, prune_network
+from tegraph.discovery.record import deciding
 from tegraph.discovery.rows import series_for
-from tegraph.discovery.twins import interchangeable
-from tegraph.discovery.untested import find_untested
-from tegraph.errors import InputError, check_choice, warn
-from tegraph.graph import CausalGraph, edge_table
+from tegraph.errors import InputError, check_choice
+from tegraph.graph import CausalGraph
 from tegraph.limits import check_pairs
 from tegraph.running.checkpoint import Checkpoint
 from tegraph.running.fingerprint import method_versions, run_digests
 from tegraph.running.progress import Progress
 from tegraph.running.workers import Workers
-from tegraph.significance.corrections import CORRECTIONS, link_qvalues
+from tegraph.significance.corrections import CORRECTIONS
 
 DEFAULT_ALPHA = 0.05
 #: The options of `discover` that name variables.
 NAMING = "targets", "allowed", "forbidden", "given"
-_BYTES_PER_PAIR = 24
-
-_version = cache(version)
+_BYTES_PER_PAIR = 24  # of memory, for each pair of variables
 
 
 def discover(
@@ -140,7 +132,8 @@ def discover_with_analysis(data: Any, **options: Any) -> tuple[CausalGraph, Anal
         )
         kept = None
         if asked.checkpoint is not None:
-            run = run_digests(series, analysis.deciding() | search | {"pruner_options": pruners})
+            stated = deciding(shared, analysis.plan, analysis.embedding)
+            run = run_digests(series, stated | search | {"pruner_options": pruners})
             method = method_versions([asked.estimator, *pruners])
             kept = workers.enter_context(closing(Checkpoint(asked.checkpoint, run, method)))
         varying = analysis.varying()
@@ -149,49 +142,7 @@ def discover_with_analysis(data: Any, **options: Any) -> tuple[CausalGraph, Anal
         results = prune_network(
             analysis, pruners, candidates, given=fixed, alpha=asked.alpha, checkpoint=kept
         )
-        return _graph(analysis, results, search, varying), analysis
-
-
-def _graph(
-    analysis: Analysis, results: list[Pruned], search: dict[str, Any], varying: list[int]
-) -> CausalGraph:
-    """Correct across targets, and measure the links that are left."""
-    alpha, correction, min_te = search["alpha"], search["correction"], search["min_te"]
-    qvalues = link_qvalues([result.selection for result in results])
-    if correction == "fdr":
-        results = [
-            r.keeping(k for k in r.selection.links if qvalues[k.source, r.task.target] <= alpha)
-            for r in results
-        ]
-    names, measured = analysis.series.names, _measured_links(analysis, results, min_te)
-    delays, edges = analysis.delays({target for target, *_ in measured}), []
-    for target, link, te, _ in measured:
-        ends = link.source, target
-        lags = delays.get(ends, link.lags)
-        edges.append((names[link.source], names[target], lags, te, link.pvalue, qvalues[ends]))
-    settings, notes, near_misses = analysis.settings(), analysis.notes(), list[tuple]()
-    untested = find_untested(analysis.embedding, results, varying)
-    for note in untested.notes:
-        warn(note)
-    notes = (*notes, *interchangeable(results), *untested.notes)
-    if not edges:
-        needed = alpha / max(len(results), 1) if correction == "fdr" else alpha
-        explanation, near_misses = explain_empty(
-            analysis, [r.keeping([]) for r in untested.tested], needed, min_te
-        )
-        notes = (*notes, explanation)
-    return CausalGraph(
-        nodes=list(names),
-        edges=edge_table(sorted(edges, key=lambda edge: (np.isnan(edge[3]), -edge[3]))),
-        n_samples={names[target]: count for target, _, _, count in measured},
-        histories={names[result.task.target]: result.history for result in results},
-        **analysis.choices(),
-        settings=settings | search,
-        versions=_versions(),
-        notes=notes,
-        near_misses=edge_table(near_misses),
-        untested=untested.reasons,
-    )
+        return build_graph(analysis, results, search, varying), analysis
 
 
 def _check_thresholds(alpha: Any, correction: str, min_te: Any) -> None:
@@ -200,36 +151,3 @@ def _check_thresholds(alpha: Any, correction: str, min_te: Any) -> None:
         raise InputError(f"alpha must lie between 0 and 1, not {alpha!r}")
     if not isinstance(min_te, Real) or not float(min_te) >= 0:
         raise InputError(f"min_te must be a number of at least 0, not {min_te!r}")
-
-
-def _measured_links(analysis: Analysis, results: list[Pruned], min_te: float) -> list[tuple]:
-    """(target, link, TE, samples) for each link, given the target's other remaining parents."""
-    measured: list[tuple] = []
-    while results := [result for result in results if result.selection.links]:
-        unsettled = []
-        for result, (_, te, n_samples, _) in zip(results, _answers(analysis, results), strict=True):
-            links = list(result.selection.links)
-            if (te < min_te).any():
-                # One at a time: a parent's TE may rise once another is gone.
-                del links[np.nanargmin(te)]
-                unsettled.append(result.keeping(links))
-            else:
-                rows = zip(links, te.tolist(), n_samples.tolist(), strict=True)
-                measured += [(result.task.target, *row) for row in rows]
-        results = unsettled
-    return measured
-
-
-def _answers(analysis: Analysis, results: list[Pruned]) -> list[Estimates]:
-    questions = [(r.task.prepared, r.measure) for r in results if r.measured is None]
-    new = iter(analysis.estimate(questions, repeatable=True))
-    return [
-        next(new) if r.measured is None else analysis.in_unit(r.task.prepared, r.measured)
-        for r in results
-    ]
-
-
-def _versions() -> dict[str, str]:
-    providers = {entry.provider for entry in registry.installed()}
-    packages = sorted({"numba", "numpy", "pandas", "scipy", *providers})
-    return {"python": platform.python_version()} | {name: _version(name) for name in packages}

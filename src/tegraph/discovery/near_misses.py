@@ -7,10 +7,10 @@ import numpy as np
 from scipy.special import chdtri, chndtrinc
 
 from tegraph.discovery.analysis import Analysis
-from tegraph.discovery.pruning import Pruned
+from tegraph.discovery.pruned import Pruned
 
 _N_SHOWN = 3
-_POWER = 0.8
+_POWER = 0.8  # the conventional power, at which the weakest detectable TE is quoted
 
 
 def explain_empty(

@@ -1,6 +1,6 @@
-"""Running pruners in turn over the targets of a network."""
+"""Settling each target's estimator, then running the pruners in turn over the network."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count
@@ -9,71 +9,17 @@ from typing import Any
 import numpy as np
 
 from tegraph import registry
-from tegraph.contracts import (
-    Embedding,
-    Estimates,
-    Level,
-    Link,
-    Problem,
-    Pruner,
-    Query,
-    Selection,
-    Task,
-    sidak,
-)
-from tegraph.contracts.embedding import NO_TERMS
-from tegraph.discovery.analysis import Analysis, check_targets_exist
+from tegraph.contracts import Level, Link, Prepared, Problem, Pruner, Query, Selection, Task
+from tegraph.discovery.analysis import Analysis
+from tegraph.discovery.options import check_targets_exist
+from tegraph.discovery.pruned import Pruned, link_terms
+from tegraph.discovery.same_step import carry_over, check_directions, merge_pairs
 from tegraph.errors import InputError, PluginError, listing, warn
+from tegraph.numerics.pvalues import sidak
 from tegraph.running.checkpoint import Checkpoint
 from tegraph.running.jobs import Outcome
 from tegraph.running.records import Found
-from tegraph.running.scheduling import FollowUp, Select, run_tasks
-
-
-@dataclass(frozen=True)
-class Pruned:
-    """A target's selection, with the task that it answered, and any answer to `measure` so far."""
-
-    task: Task
-    selection: Selection
-    measured: Estimates | None = None
-
-    @property
-    def history(self) -> tuple[int, ...]:
-        offered = self.task.embedding.lag(self.task.past).tolist()
-        return tuple(sorted({1, *(self.selection.history or offered)}))
-
-    @property
-    def past(self) -> np.ndarray:
-        return self.task.embedding.terms(self.task.target, self.history)
-
-    def model(self) -> Query:
-        """Every term that was offered, beside those that were kept."""
-        task, parents = self.task, link_terms(self.task.embedding, self.selection.links)
-        offered = np.concatenate([task.past, task.candidates])
-        return task.query(offered, np.concatenate([self.past, *parents]))
-
-    @property
-    def measure(self) -> Query:
-        """Each link given the target's past and its other parents."""
-        task, parents = self.task, link_terms(self.task.embedding, self.selection.links)
-        given = np.concatenate([task.given, self.past, *parents])
-        return Query(parents, task.embedding.terms(task.target, 0), given)
-
-    def keeping(self, links: Iterable[Link]) -> "Pruned":
-        """With only these links. The others become near misses."""
-        kept, terms = list(links), self.task.embedding.terms
-        sources, misses = {link.source for link in kept}, dict(self.selection.misses)
-        for link in self.selection.links:
-            if link.source not in sources:
-                misses[int(terms(link.source, link.lags[0])[0])] = link.pvalue
-        measured = self.measured if len(kept) == len(self.selection.links) else None
-        return Pruned(self.task, replace(self.selection, links=kept, misses=misses), measured)
-
-
-def link_terms(embedding: Embedding, links: Iterable[Link]) -> list[list[int]]:
-    """The terms of each link."""
-    return [embedding.terms(link.source, link.lags).tolist() for link in links]
+from tegraph.running.scheduling import run_round, run_tasks
 
 
 def as_pruners(choice: Any) -> list[Pruner]:
@@ -94,99 +40,118 @@ def prune_network(
     alpha: float,
     checkpoint: Checkpoint | None = None,
 ) -> list[Pruned]:
-    """Let each pruner choose among the links that the one before kept."""
-    for pruner in pruners:
-        check_targets_exist(analysis.series, pruner.estimator)
-    embedding = analysis.embedding
+    """Call each pruner once, to choose among the links that the one before kept."""
     level = Level(alpha, alpha / max(len(sources_by_target), 1) / analysis.plan.n_searches)
+    network = _Network(analysis, sources_by_target, given, level)
+    settled = [network.settle(pruner) for pruner in pruners]
+    if checkpoint:
+        used = [prepared for stage in settled for prepared in stage.values()]
+        checkpoint.admit(used, given, switched=analysis.chooser.switched)
+
     results: dict[int, Pruned] = {}
     for stage, pruner in enumerate(pruners):
-
-        def task(target: int, stage: int = stage, pruner: Pruner = pruner) -> Task:
-            offered = embedding.terms(sources_by_target[target], analysis.lags)
-            family = candidates = offered.astype(np.int32)  # every target's are held at once
-            prepared = analysis.prepared([target], pruner.estimator)
-            past, screened_at = analysis.past([target], prepared), 0.0
-            if before := results.get(target):
-                kept = link_terms(embedding, before.selection.links)
-                past, candidates = before.past, np.concatenate([NO_TERMS, *kept])
-                if len(candidates) > 1:
-                    screened_at = min(link.pvalue for link in before.selection.links)
-            fixed = embedding.terms([other for other in given if other != target], analysis.lags)
-            terms, seed = (past, fixed, candidates, family), (analysis.seed, stage, target)
-            return Task(prepared, target, *terms, level, seed, screened_at)
-
-        run = _Stage(analysis, pruner, checkpoint, stage, last=stage == len(pruners) - 1).run
-        found = run(list(map(task, sources_by_target)), "first")
-        analysis.review({(target,): r.model for target, r in found.items()}, pruner.estimator)
-        # A target that is handed over starts afresh, so its p-values owe nothing to the first try.
-        moved = [
-            t
-            for t in found
-            if analysis.prepared([t], pruner.estimator) is not found[t].task.prepared
+        tasks = [
+            network.task(target, prepared, pruners[: stage + 1], results.get(target))
+            for target, prepared in settled[stage].items()
         ]
-        results.update(found | run(list(map(task, moved)), "handed-over"))
-        _voice_doubts(embedding, results.values())
-    return [_charged_for_reach(analysis, result) for result in results.values()]
-
-
-def _charged_for_reach(analysis: Analysis, result: Pruned) -> Pruned:
-    """A link at the furthest lag may be why lags reach so far, so it pays for all looked at."""
-    if analysis.plan.n_searches == 1:
-        return result
-    links = (
-        replace(link, pvalue=sidak(link.pvalue, analysis.plan.n_searches))
-        if link.lags[-1] == analysis.lags[-1]
-        else link
-        for link in result.selection.links
-    )
-    return result.keeping(link for link in links if link.pvalue <= result.task.level.alpha)
+        found = _prune(analysis, pruner, tasks, checkpoint, stage, last=stage == len(pruners) - 1)
+        if stage and not pruner.same_step:
+            found = {target: carry_over(results[target], found[target]) for target in found}
+        results = {target: result.below(alpha) for target, result in merge_pairs(found).items()}
+        check_directions(results, analysis.series.names, pruner.label)
+        _warn_of_doubts(analysis, results.values())
+    return [_corrected_for_lags(analysis, result) for result in results.values()]
 
 
 @dataclass(frozen=True)
-class _Stage:
-    """One pruner's turn."""
+class _Network:
+    """What is asked about each target."""
 
     analysis: Analysis
-    pruner: Pruner
-    checkpoint: Checkpoint | None
-    number: int
-    last: bool
+    sources: Mapping[int, np.ndarray]
+    given: Sequence[int]
+    level: Level
 
-    def run(self, tasks: list[Task], attempt: str) -> dict[int, Pruned]:
-        results = {task.target: Pruned(task, Selection(task.target, [])) for task in tasks}
-        open_tasks = [task for task in tasks if len(task.candidates)]
-        for selection, measured in self._found(open_tasks, attempt) if open_tasks else ():
-            if selection.target not in results:
-                raise PluginError(
-                    f"the pruner {self.pruner.label!r} answered for a target not asked about"
-                )
-            task = results[selection.target].task
-            _check_links(self.pruner, task, selection)
-            passing = (link for link in selection.links if link.pvalue <= task.level.alpha)
-            results[task.target] = Pruned(task, selection, measured).keeping(passing)
-        return results
+    def settle(self, pruner: Pruner) -> dict[int, Prepared]:
+        """Each target's estimator under `pruner`, with "auto" decided on a pilot search."""
+        analysis, choice = self.analysis, pruner.estimator
+        check_targets_exist(analysis.series, choice)
 
-    def _found(self, tasks: list[Task], attempt: str) -> list[Found]:
-        pruner, checkpoint, step = self.pruner, self.checkpoint, f"{self.number} {attempt}"
-        calls = count()
+        def model(target: int) -> Query:
+            task = self.task(target, analysis.prepared([target], choice))
+            return task.query(np.concatenate([task.past[1:], task.candidates]), task.past[:1])
 
-        def run(select: Select, follow_up: FollowUp = None) -> list[Found]:
-            name, workers = f"{step} {next(calls)}", self.analysis.workers
-            return run_tasks(select, tasks, pruner, workers, follow_up, checkpoint, name)
+        analysis.chooser.review({(t,): partial(model, t) for t in self.sources}, choice, pilot=True)
+        return {target: analysis.prepared([target], choice) for target in self.sources}
 
-        def apply(select: Select) -> list[Selection]:
-            return [selection for selection, _ in run(select)]
+    def task(
+        self,
+        target: int,
+        prepared: Prepared,
+        pruners: Sequence[Pruner] = (),
+        before: Pruned | None = None,
+    ) -> Task:
+        """For the last of `pruners`, after the others have come to `before`."""
+        analysis, sources = self.analysis, self.sources[target]
+        embedding, terms = analysis.embedding, analysis.embedding.terms
+        family = candidates = terms(sources, analysis.lags).astype(np.int32)  # all are held at once
+        if any(pruner.same_step for pruner in pruners):
+            family = terms(sources, (0, *analysis.lags)).astype(np.int32)
+        past, screened_at, present = analysis.past([target], prepared), 0.0, None
+        if before:
+            links, past = [*before.selection.links, *before.selection.undirected], before.past
+            kept = np.array([t for own in link_terms(embedding, links) for t in own], dtype=np.intp)
+            if any(pruner.same_step for pruner in pruners[:-1]):
+                present = kept[embedding.lag(kept) == 0]
+            if not pruners[-1].same_step:
+                kept = kept[: sum(len(link.lags) for link in before.selection.links)]
+            candidates = kept[embedding.lag(kept) > 0]
+            if len(kept) > 1:
+                screened_at = min(link.pvalue for link in links)
+        fixed = terms([other for other in self.given if other != target], analysis.lags)
+        roles, seed = (past, fixed, candidates, family), (analysis.seed, len(pruners) - 1, target)
+        return Task(prepared, target, *roles, self.level, seed, screened_at, present)
 
-        if type(pruner).prune is Pruner.prune:
-            return run(pruner.select, partial(_to_measure, pruner) if self.last else None)
-        if checkpoint and (kept := checkpoint.get(step, tasks)):
-            return kept.value
-        selections = pruner.prune(Problem(self.analysis.embedding, tasks, apply))
-        found: list[Found] = [(selection, None) for selection in selections]
-        if checkpoint:
-            checkpoint.add(step, Outcome(found, [], []), tasks)
-        return found
+
+def _prune(
+    analysis: Analysis,
+    pruner: Pruner,
+    tasks: list[Task],
+    checkpoint: Checkpoint | None,
+    stage: int,
+    last: bool,
+) -> dict[int, Pruned]:
+    """One pruner's checked answers, for all targets."""
+    results = {task.target: Pruned(task, Selection(task.target, [])) for task in tasks}
+    tasks = [t for t in tasks if len(t.candidates) or (pruner.same_step and len(t.present))]
+    # Stored checkpoints hold these names.
+    step, rounds, workers = f"{stage} first", count(), analysis.workers
+
+    def run(function: Callable[[Task], Any], some: Iterable[Task] | None = None) -> list[Any]:
+        chosen, name = tasks if some is None else list(some), f"{step} {next(rounds)}"
+        return run_round(function, chosen, pruner, workers, checkpoint, name)
+
+    found: list[Found]
+    unsaved = False
+    if not tasks:
+        found = []
+    elif type(pruner).prune is Pruner.prune:
+        follow_up = partial(_to_measure, pruner) if last else None
+        found = run_tasks(pruner.select, tasks, pruner, workers, follow_up, checkpoint, f"{step} 0")
+    elif checkpoint and (kept := checkpoint.get(step, tasks)):
+        found = kept.value
+    else:
+        found = [(own, None) for own in pruner.prune(Problem(analysis.embedding, tasks, run))]
+        unsaved = True
+    for selection, measured in found:
+        if selection.target not in results:
+            raise PluginError(f"the pruner {pruner.label!r} answered for a target not asked about")
+        task = results[selection.target].task
+        _check_links(pruner, task, selection)
+        results[task.target] = Pruned(task, selection, measured)
+    if checkpoint and unsaved:
+        checkpoint.add(step, Outcome(found, [], []), tasks)
+    return results
 
 
 def _to_measure(pruner: Pruner, task: Task, selection: Selection) -> Query | None:
@@ -194,17 +159,33 @@ def _to_measure(pruner: Pruner, task: Task, selection: Selection) -> Query | Non
     return Pruned(task, selection).measure if selection.links else None
 
 
-def _voice_doubts(embedding: Embedding, results: Iterable[Pruned]) -> None:
-    doubts: dict[str, list] = {}
-    for result in results:
-        if doubt := result.selection.doubt:
-            doubts.setdefault(doubt, []).append(embedding.series.names[result.task.target])
-    for doubt, names in doubts.items():
-        warn(f"{doubt} (targets {listing(names, most=3)}).")
-
-
 def _check_links(pruner: Pruner, task: Task, selection: Selection) -> None:
-    if fault := task.fault_in(selection.links):
+    if fault := task.fault_in(selection.links) or task.fault_in(selection.undirected):
         raise PluginError(
             f"the pruner {pruner.label!r} returned {fault}; report this to its author"
         )
+
+
+def _corrected_for_lags(analysis: Analysis, result: Pruned) -> Pruned:
+    """A link at the furthest lag may be why that lag was chosen: Šidák over all those scanned."""
+    if (n_searches := analysis.plan.n_searches) == 1:
+        return result
+
+    def corrected(links: Iterable[Link]) -> list[Link]:
+        return [
+            replace(k, pvalue=sidak(k.pvalue, n_searches)) if analysis.lags[-1] in k.lags else k
+            for k in links
+        ]
+
+    own = result.selection
+    own = replace(own, links=corrected(own.links), undirected=corrected(own.undirected))
+    return replace(result, selection=own).below(result.task.level.alpha)
+
+
+def _warn_of_doubts(analysis: Analysis, results: Iterable[Pruned]) -> None:
+    doubts: dict[str, list] = {}
+    for result in results:
+        if doubt := result.selection.doubt:
+            doubts.setdefault(doubt, []).append(analysis.series.names[result.task.target])
+    for doubt, names in doubts.items():
+        warn(f"{doubt} (targets {listing(names, most=3)}).")

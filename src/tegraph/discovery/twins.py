@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterable
 
-from tegraph.discovery.pruning import Pruned
+from tegraph.discovery.pruned import Pruned
 from tegraph.errors import listing, warn
 
 _MOST_SHOWN = 10
@@ -23,7 +23,8 @@ def interchangeable(results: Iterable[Pruned]) -> list[str]:
                 by_lag.setdefault(lag, []).append(link.source)
         for lag, parents in by_lag.items():
             for members in embedding.redundancy.stand_ins(parents):
-                if all(term in task.family for term in embedding.terms(members, lag)):
+                offered = task.family if lag else task.present
+                if all(term in offered for term in embedding.terms(members, lag)):
                     twins = tuple(names[member] for member in members)
                     targets.setdefault(twins, {})[names[task.target]] = None
     notes = [

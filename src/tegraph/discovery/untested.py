@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tegraph.contracts import Embedding
-from tegraph.discovery.pruning import Pruned
+from tegraph.discovery.pruned import Pruned
 from tegraph.errors import listing
 
 CONSTANT, NO_ROLE = "constant or empty", "too few samples"

@@ -9,15 +9,20 @@ from tegraph.contracts import Selection
 CORRECTIONS = ("fdr", "target")
 
 
-def link_qvalues(selections: Sequence[Selection]) -> dict[tuple[int, int], float]:
-    """Benjamini–Hochberg q-values by (source, target).
+def correct_links(
+    selections: Sequence[Selection], alpha: float, correction: str
+) -> tuple[dict[float, float], float]:
+    """The Benjamini–Hochberg q-value of each p-value, and the largest p-value that passes.
 
-    There is one test for each target, and one for each link beyond a target's first.
+    There is one test for each target, for each arrow beyond a target's first, and for each
+    undirected pair.
     """
-    pvalues = {(link.source, s.target): link.pvalue for s in selections for link in s.links}
-    n_tests = sum(max(len(selection.links), 1) for selection in selections)
-    ranked = sorted(pvalues, key=pvalues.__getitem__)
-    ranks = np.arange(1, len(ranked) + 1)
-    scaled = np.array([pvalues[pair] for pair in ranked]) * (n_tests / ranks)
+    pvalues = np.sort([link.pvalue for s in selections for link in (*s.links, *s.undirected)])
+    n_tests = sum(max(len(s.links), 1) + len(s.undirected) for s in selections)
+    scaled = pvalues * (n_tests / np.arange(1, len(pvalues) + 1))
     qvalues = np.minimum.accumulate(np.minimum(scaled, 1)[::-1])[::-1]
-    return dict(zip(ranked, qvalues.tolist(), strict=True))
+    threshold, passing = alpha, pvalues[qvalues <= alpha]
+    if correction == "fdr":
+        # Rounding must not put a link that passes above the threshold.
+        threshold = passing.max(initial=alpha * max(len(passing), 1) / max(n_tests, 1))
+    return dict(zip(pvalues.tolist(), qvalues.tolist(), strict=True)), float(threshold)

@@ -1,0 +1,106 @@
+"""The last steps of a discovery: correct across targets, and measure the links that remain."""
+
+import platform
+from functools import cache, partial
+from importlib.metadata import version
+from operator import is_not
+from typing import Any
+
+import numpy as np
+
+from tegraph import registry
+from tegraph.contracts import Estimates
+from tegraph.discovery.analysis import Analysis
+from tegraph.discovery.near_misses import explain_empty
+from tegraph.discovery.pruned import Pruned
+from tegraph.discovery.same_step import measure_pairs
+from tegraph.discovery.twins import interchangeable
+from tegraph.discovery.untested import find_untested
+from tegraph.errors import warn
+from tegraph.graph import CausalGraph, edge_table, undirected_table
+from tegraph.significance.corrections import correct_links
+
+_version = cache(version)
+
+
+def build_graph(
+    analysis: Analysis, results: list[Pruned], search: dict[str, Any], varying: list[int]
+) -> CausalGraph:
+    """`search` holds the options that only `discover` has."""
+    alpha, correction, min_te = search["alpha"], search["correction"], search["min_te"]
+    qvalues, threshold = correct_links([result.selection for result in results], alpha, correction)
+    results = [result.below(threshold) for result in results]
+
+    names, (final, arrows) = analysis.series.names, _measure_arrows(analysis, results, min_te)
+    scan, edges, pairs = analysis.plan.reach, [], []
+    delays = scan().delays({target for target, *_ in arrows}) if scan and arrows else {}
+    for target, link, te, _ in arrows:
+        lags, ends = link.lags, (link.source, target)
+        if any(lags) and ends in delays:
+            lags = (0,) * (0 in lags) + delays[ends]
+        edges.append((*(names[end] for end in ends), lags, te, link.pvalue, qvalues[link.pvalue]))
+    for target, link, information, effect in measure_pairs(analysis, final):
+        if not information < min_te:
+            a, b = (names[end] for end in sorted((link.source, target)))
+            pairs.append((a, b, information, effect, link.pvalue, qvalues[link.pvalue]))
+
+    settings, notes, near_misses = analysis.settings(), analysis.notes(), list[tuple]()
+    untested = find_untested(analysis.embedding, results, varying)
+    for note in untested.notes:
+        warn(note)
+    notes = (*notes, *interchangeable(results), *untested.notes)
+    if not edges and not pairs:
+        needed = alpha / max(len(results), 1) if correction == "fdr" else alpha
+        emptied = [result.keeping(lambda _: False) for result in untested.tested]
+        explanation, near_misses = explain_empty(analysis, emptied, needed, min_te)
+        notes = (*notes, explanation)
+    return CausalGraph(
+        nodes=list(names),
+        edges=edge_table(sorted(edges, key=lambda edge: (np.isnan(edge[3]), -edge[3]))),
+        undirected=undirected_table(sorted(pairs, key=lambda pair: (np.isnan(pair[2]), -pair[2]))),
+        n_samples={names[target]: count for target, _, _, count in arrows},
+        n_candidates={names[result.task.target]: len(result.task.family) for result in results},
+        threshold=threshold,
+        histories={names[result.task.target]: result.history for result in results},
+        **analysis.choices(),
+        settings=settings | search,
+        versions=_versions(),
+        notes=notes,
+        near_misses=edge_table(near_misses),
+        untested=untested.reasons,
+    )
+
+
+def _measure_arrows(
+    analysis: Analysis, results: list[Pruned], min_te: float
+) -> tuple[list[Pruned], list[tuple]]:
+    """The results less arrows below `min_te`, and (target, link, TE, samples) for the others."""
+    final, arrows = {result.task.target: result for result in results}, list[tuple]()
+    while results := [result for result in results if result.selection.links]:
+        unsettled = []
+        for result, (_, te, n_samples, _) in zip(results, _answers(analysis, results), strict=True):
+            target, links = result.task.target, result.selection.links
+            if (te < min_te).any():
+                # One at a time: a parent's TE may rise once another is gone.
+                final[target] = result.keeping(partial(is_not, links[int(np.nanargmin(te))]))
+                unsettled.append(final[target])
+            else:
+                rows = zip(links, te.tolist(), n_samples.tolist(), strict=True)
+                arrows += [(target, *row) for row in rows]
+        results = unsettled
+    return list(final.values()), arrows
+
+
+def _answers(analysis: Analysis, results: list[Pruned]) -> list[Estimates]:
+    questions = [(r.task.prepared, r.measure) for r in results if r.measured is None]
+    new = iter(analysis.estimate(questions, repeatable=True))
+    return [
+        next(new) if r.measured is None else analysis.in_unit(r.task.prepared, r.measured)
+        for r in results
+    ]
+
+
+def _versions() -> dict[str, str]:
+    providers = {entry.provider for entry in registry.installed()}
+    packages = sorted({"numba", "numpy", "pandas", "scipy", *providers})
+    return {"python": platform.python_version()} | {name: _version(name) for name in packages}

@@ -1,0 +1,98 @@
+"""Links at lag 0, and pairs without a direction."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from tegraph.contracts import Embedding, Link, Query, Terms
+from tegraph.discovery.analysis import Analysis
+from tegraph.discovery.pruned import Pruned, link_terms
+from tegraph.errors import PluginError
+from tegraph.numerics.columns import standardised
+
+# A standardised column with less residual variance than this follows from the conditions.
+_ONLY_ROUNDING = 1e-12
+
+
+def merge_pairs(results: dict[int, Pruned]) -> dict[int, Pruned]:
+    """Keep a pair that both ends report at one of them: that with the larger p-value."""
+    reports = {(k.source, t): k.pvalue for t, r in results.items() for k in r.selection.undirected}
+
+    def own(link: Link, target: int) -> bool:
+        return (link.pvalue, target) > (reports.get((target, link.source), -1), link.source)
+
+    return results | {
+        t: results[t].with_pairs(k for k in results[t].selection.undirected if own(k, t))
+        for t in {target for _, target in reports}
+    }
+
+
+def check_directions(results: Mapping[int, Pruned], names: Sequence[Hashable], label: str) -> None:
+    """At lag 0, a pair has one arrow or is undirected. No term is in both an arrow and a pair."""
+    seen = set()
+    for target, result in results.items():
+        for link in (*result.selection.links, *result.selection.undirected):
+            for lag in set(link.lags):
+                key = (link.source, target, lag) if lag else frozenset((link.source, target))
+                if key in seen:
+                    raise PluginError(
+                        f"the pruner {label!r} joined {names[link.source]!r} and {names[target]!r} "
+                        f"at lag {lag} in two ways, where it has to choose one arrow or an "
+                        "undirected link; report this to its author"
+                    )
+                seen.add(key)
+
+
+def carry_over(before: Pruned, after: Pruned) -> Pruned:
+    """A pruner that does not look within a step leaves the earlier one's findings there alone."""
+    earlier, links = before.selection, {link.source: link for link in after.selection.links}
+    if not (arrows := [k for k in earlier.links if 0 in k.lags]) and not earlier.undirected:
+        return after
+    for old in arrows:
+        new = links.get(old.source, Link(old.source, (), 1.0))
+        links[old.source] = Link(
+            old.source, tuple(sorted({0, *new.lags})), min(old.pvalue, new.pvalue)
+        )
+    pairs = {link.source: link for link in (*earlier.undirected, *after.selection.undirected)}
+    selection = replace(after.selection, links=[*links.values()], undirected=[*pairs.values()])
+    return Pruned(after.task, selection)
+
+
+def measure_pairs(
+    analysis: Analysis, results: Sequence[Pruned]
+) -> list[tuple[int, Link, float, float]]:
+    """(target, link, information, effect) of each pair, given both ends' pasts and parents."""
+    embedding, by_target = analysis.embedding, {result.task.target: result for result in results}
+    pairs = [(result.task, link) for result in results for link in result.selection.undirected]
+    questions = []
+    for task, link in pairs:
+        (source,), present = link_terms(embedding, [link]), embedding.terms(task.target, 0)
+        if other := by_target.get(link.source):
+            theirs = other.measure.given
+        else:
+            theirs = analysis.past([link.source], task.prepared)
+        given = np.union1d(by_target[task.target].measure.given, theirs)
+        questions.append(
+            (task.prepared, Query([source], present, np.setdiff1d(given, [*source, *present])))
+        )
+    answers = analysis.estimate(questions, repeatable=True)
+    return [
+        (task.target, link, float(answer.corrected[0]), _partial_correlation(embedding, *roles))
+        for (task, link), (_, (roles,)), answer in zip(pairs, questions, answers, strict=True)
+    ]
+
+
+def _partial_correlation(embedding: Embedding, source: Terms, target: Terms, given: Terms) -> float:
+    """At the source's strongest lag. NaN for labels and vectors, which have no one direction."""
+    series, rows = embedding.series, embedding.complete_rows(source, target, given)
+    ends = [series.columns[embedding.variable(terms[0])] for terms in (source, target)]
+    z = np.hstack([embedding.sample(given, rows), embedding.nuisance.columns[rows]])
+    if any(len(own) > 1 or own[0] in series.labels for own in ends) or len(rows) < z.shape[1] + 3:
+        return np.nan
+    z, values = standardised(z), standardised(embedding.sample([*target, *source], rows))
+    residuals = values - z @ np.linalg.lstsq(z, values, rcond=None)[0]
+    covariance = residuals.T @ residuals / len(rows)
+    variances = np.where(covariance.diagonal() > _ONLY_ROUNDING, covariance.diagonal(), np.nan)
+    correlations = covariance[0, 1:] / np.sqrt(variances[0] * variances[1:])
+    return float(correlations[np.nan_to_num(np.abs(correlations)).argmax()])
