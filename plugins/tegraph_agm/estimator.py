@@ -71,6 +71,7 @@ class AGM(Estimator):
 
     # PyTorch spreads each stack over the cores, and targets share trained models.
     workers = "serial"
+    default_test = "held-out"
 
     def __post_init__(self) -> None:
         if not isinstance(self.dynamics, nn.Module):

@@ -1,4 +1,4 @@
-"""The AGM estimator on one data set: batches of estimates, and tests."""
+"""The AGM estimator on one data set: batches of estimates."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,15 +10,11 @@ from tegraph.contracts import (
     Estimates,
     Estimator,
     InputError,
-    Level,
     Prepared,
     Query,
-    Search,
     Terms,
-    sidak,
     warn,
 )
-from tegraph.contracts.embedding import NO_TERMS
 from tegraph.errors import listing
 from tegraph_agm.encoding import DITHER
 from tegraph_agm.fitting import Fitter
@@ -26,12 +22,13 @@ from tegraph_agm.forecasters import Design, Forecasters, Pair
 from tegraph_agm.gain import N_SWAPS, Gain, swapped
 from tegraph_agm.inspection import Fit
 
+# Each fold is cut into blocks of time, and none may be empty.
 _FEWEST_PER_FOLD = 4
 _SWAPPED_CELLS_AT_ONCE = 2**25
 
 
 class PreparedAGM(Prepared):
-    batched = keeps_to_blocks = True
+    batched = True
 
     def __init__(
         self,
@@ -44,9 +41,11 @@ class PreparedAGM(Prepared):
     ) -> None:
         super().__init__(estimator, embedding)
         #: Tests always use held-out losses, since in-sample ones have no known null.
-        self.tested = Forecasters(embedding, design, fitter)
+        self.held_out = Forecasters(embedding, design, fitter)
         self.scored = (
-            Forecasters(embedding, replace(design, n_folds=1), fitter) if in_sample else self.tested
+            Forecasters(embedding, replace(design, n_folds=1), fitter)
+            if in_sample
+            else self.held_out
         )
         self._gains: dict[tuple[Pair, ...], Gain] = {}
 
@@ -80,14 +79,11 @@ class PreparedAGM(Prepared):
 
     def forget(self) -> None:
         self._gains.clear()
-        self.tested.forget()
+        self.held_out.forget()
         self.scored.forget()
 
-    def search(self, target: Terms, given: Terms, rng: np.random.Generator) -> Search:
-        return AGMSearch(self, target, given, rng)
-
     def fewest_samples(self, *roles: Terms) -> int:
-        n_folds = self.tested.design.n_folds
+        n_folds = self.held_out.design.n_folds
         in_training = super().fewest_samples(*roles) * n_folds // (n_folds - 1)
         return max(in_training, _FEWEST_PER_FOLD * n_folds)
 
@@ -122,7 +118,7 @@ class PreparedAGM(Prepared):
             copies = [
                 c for p in part for c in swapped(p.full, p.reduced, self.embedding.surrogates)
             ]
-            losses = np.reshape(self.tested.fitter.row_losses(copies), (len(part), N_SWAPS, -1))
+            losses = np.reshape(self.held_out.fitter.row_losses(copies), (len(part), N_SWAPS, -1))
             for pair, loss in zip(part, losses.mean(1), strict=True):
                 costs[pair] = pair.full.folds.block_sums(loss) - pair.full.losses[0]
         return [np.sum([costs[pair] for pair in pairs], axis=0) for pairs in wanted]
@@ -143,18 +139,6 @@ class PreparedAGM(Prepared):
             )
 
 
-class AGMSearch(Search):
-    """Candidates are scored by `Prepared.estimate`, and so are trained as one stack."""
-
-    prepared: PreparedAGM
-    cheap_pairs = 10
-
-    def test(self, terms: Terms, level: Level, family: np.ndarray = NO_TERMS) -> float:
-        question = terms, self.target, self.others(terms)
-        (gain,) = self.prepared.gains([question], self.prepared.tested)
-        return sidak(gain.pvalue, max(len(family), 1)) if gain else 1.0
-
-
 def _gain(pairs: Sequence[Pair]) -> Gain:
     full = pairs[0].full
     held_out, in_sample = np.sum([p.reduced.losses - p.full.losses for p in pairs], axis=0)
@@ -164,6 +148,6 @@ def _gain(pairs: Sequence[Pair]) -> Gain:
 def _newly_exact(pair: Pair) -> np.ndarray:
     """The columns that the source, and only it, lets a linear forecast fix down to the dither."""
     if pair.full.observation.support != "real":
-        return NO_TERMS
+        return np.empty(0, dtype=int)
     before, after = (1 / m.start["of_target"][0].diagonal() for m in (pair.reduced, pair.full))
     return np.array(pair.columns)[(after < 3 * DITHER) & (before > 10 * after)]

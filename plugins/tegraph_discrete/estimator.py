@@ -7,18 +7,14 @@ from functools import cached_property
 
 import numpy as np
 
-from tegraph.contracts import Embedding, Estimates, Estimator, Prepared, Query, Search, Terms
-from tegraph.contracts.estimator import Lagged
-from tegraph.contracts.query import Misfit
+from tegraph.contracts import Embedding, Estimates, Estimator, Prepared, Query, Terms
 from tegraph.errors import check_whole
 from tegraph.numerics.binning import binning_note
 from tegraph.numerics.kinds import Kind, column_kinds, transposed
 from tegraph_discrete.correction import estimates
 from tegraph_discrete.crosstab import Block, Crosstab, entropy_tables
-from tegraph_discrete.direct import from_counts
 from tegraph_discrete.misfit import hidden_by_bins
 from tegraph_discrete.scan import Scan
-from tegraph_discrete.search import DiscreteSearch
 from tegraph_discrete.symbols import Symbols, joint, symbolise
 from tegraph_discrete.terms import CodedTerms
 
@@ -47,6 +43,7 @@ class Discrete(Estimator):
 
     bins: int | None = None
     workers = "threads"
+    default_test = "g-test"
 
     def __post_init__(self) -> None:
         if self.bins is not None:
@@ -74,11 +71,6 @@ class Discrete(Estimator):
         scan = Scan(crosstab, Block.of([self._joint(source)]), entropy_tables(len(source)))
         return scan.null_statistics(count, rng) / len(source)
 
-    def direct(
-        self, columns: Sequence[np.ndarray], source: Lagged, target: Lagged, given: Lagged
-    ) -> tuple[float, float, list[np.ndarray]] | None:
-        return from_counts(columns, source, target, given) if self.bins is None else None
-
     def prepare(self, embedding: Embedding) -> Prepared:
         return PreparedDiscrete(self, embedding)
 
@@ -99,13 +91,12 @@ class Discrete(Estimator):
 
 
 class PreparedDiscrete(Prepared):
-    keeps_to_blocks = True
-
     def __init__(self, estimator: Discrete, embedding: Embedding) -> None:
         super().__init__(estimator, embedding)
         series = embedding.series
         columns, binned = zip(*estimator.symbolise(series.values, series.kinds), strict=True)
         self.coded, self._binned = CodedTerms(embedding, columns), binned
+        self.checks_fit = any(binned)
         self.notes += binning_note(series.column_names, len(series), binned, estimator.bins)
 
     @cached_property
@@ -115,12 +106,7 @@ class PreparedDiscrete(Prepared):
     def estimate(self, queries: Sequence[Query]) -> list[Estimates]:
         return [self._answer(query) for query in queries]
 
-    def search(self, target: Terms, given: Terms, rng: np.random.Generator) -> Search:
-        return DiscreteSearch(self, target, given, rng)
-
-    def misfits(self, queries: Sequence[Query], level: float) -> list[Misfit | None]:
-        if not any(self._binned):
-            return super().misfits(queries, level)
+    def misfits(self, queries: Sequence[Query], level: float) -> list[tuple[Terms, str] | None]:
         return [hidden_by_bins(self.coded, self._binned, query, level) for query in queries]
 
     def fewest_samples(self, *roles: Terms) -> int:
@@ -141,7 +127,7 @@ class PreparedDiscrete(Prepared):
 
     def _answer(self, query: Query) -> Estimates:
         plain, corrected, n_samples = np.zeros((3, len(query.sources)))
-        for crosstab, block, places, columns in self.coded.meetings(query):
+        for crosstab, block, places, columns in self.coded.tables(query):
             plain[places], corrected[places] = estimates(crosstab, block, self.tables)[:, columns]
             n_samples[places] = crosstab.n_samples(block)[columns]
         divisor = np.maximum(n_samples, 1)

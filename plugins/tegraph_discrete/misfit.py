@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import ndtri
 
-from tegraph.contracts import Query
-from tegraph.contracts.query import Misfit
+from tegraph.contracts import Query, Terms
 from tegraph.errors import listing
 from tegraph.numerics.columns import midranks
 from tegraph_discrete.terms import CodedTerms
@@ -14,7 +13,7 @@ from tegraph_discrete.terms import CodedTerms
 
 def hidden_by_bins(
     coded: CodedTerms, binned: Sequence[bool], query: Query, level: float
-) -> Misfit | None:
+) -> tuple[Terms, str] | None:
     """Look for a trend of the target along each binned column, within strata.
 
     A source that knows what the bins hide would seem to be a parent.
@@ -45,4 +44,4 @@ def hidden_by_bins(
     if scores[best].max() < -ndtri(level / 2 / sum(score.size for score in scores)):
         return None
     names = listing(embedding.names([terms[best]]))
-    return Misfit([terms[best]], f"cannot see what matters within the bins of {names}")
+    return [terms[best]], f"cannot see what matters within the bins of {names}"

@@ -75,7 +75,7 @@ class CodedTerms:
         """Whether all are in `_every_term`, which leaves out the present."""
         return bool(np.isin(self.embedding.lag(terms), self.embedding.lags[1:]).all())
 
-    def meetings(
+    def tables(
         self, query: Query, crosstab: Callable[[Terms, Terms], Crosstab] | None = None
     ) -> Iterator[tuple[Crosstab, Block, np.ndarray, np.ndarray]]:
         """Group a query's sources by their conditioning terms.

@@ -44,10 +44,10 @@ class Conditioning:
         if len(new):
             rows = gram.block(wanted[new], wanted)
             explained = rows @ old.T
-            left = rows[:, new] - explained @ explained.T
-            if np.linalg.eigvalsh(left)[0] < CLEAR:
+            schur = rows[:, new] - explained @ explained.T
+            if np.linalg.eigvalsh(schur)[0] < CLEAR:
                 return None
             added = -explained @ old
             added[:, new] = np.eye(len(new))
-            whitener[len(own) :] = Conditioning.of(left).whitener @ added
+            whitener[len(own) :] = Conditioning.of(schur).whitener @ added
         return Conditioning(whitener, len(wanted), CLEAR)

@@ -1,8 +1,7 @@
-"""The three stages of the Gaussian estimator."""
+"""The Gaussian estimator, and its prepared stage."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 
@@ -10,17 +9,12 @@ from tegraph.contracts import (
     Embedding,
     Estimates,
     Estimator,
-    Level,
     Prepared,
     Query,
-    Search,
     Terms,
-    sidak,
     standardised,
     warn,
 )
-from tegraph.contracts.embedding import NO_TERMS
-from tegraph.contracts.query import Misfit
 from tegraph.errors import listing
 from tegraph_gaussian import wilks
 from tegraph_gaussian.conditioning import FLOOR
@@ -29,9 +23,6 @@ from tegraph_gaussian.misfit import Residuals
 from tegraph_gaussian.model import Model
 from tegraph_gaussian.moments import Moments
 from tegraph_gaussian.regression import Gain, Regression
-from tegraph_gaussian.robust import Inflation
-
-_MODELS_KEPT = 3
 
 
 @dataclass(frozen=True)
@@ -47,6 +38,7 @@ class Gaussian(Estimator):
     """
 
     workers = "threads"
+    default_test = "f-test"
 
     def cmi(self, source: np.ndarray, target: np.ndarray, given: np.ndarray) -> float:
         return float(_array_gain(source, target, given).nats[0])
@@ -56,7 +48,7 @@ class Gaussian(Estimator):
 
     def local(self, source: np.ndarray, target: np.ndarray, given: np.ndarray) -> np.ndarray:
         reduced, full = (_residuals(target, known) for known in (given, np.hstack([given, source])))
-        change = _surprise(reduced) - _surprise(full)
+        change = _log_loss(reduced) - _log_loss(full)
         return self.cmi(source, target, given) + change - change.mean()
 
     def null(
@@ -100,72 +92,19 @@ class PreparedGaussian(Prepared):
             )
         return answers
 
-    def search(self, target: Terms, given: Terms, rng: np.random.Generator) -> Search:
-        if self.embedding.nuisance.robust:
-            self.moments.by_column()  # now, so that forked workers share one copy
-        return GaussianSearch(self, target, given, rng)
-
-    def misfits(self, queries: Sequence[Query], level: float) -> list[Misfit | None]:
+    def misfits(self, queries: Sequence[Query], level: float) -> list[tuple[Terms, str] | None]:
         return Residuals(self.moments).misfits(queries, level)
 
     def local(self, source: Terms, target: Terms, given: Terms) -> np.ndarray:
         reduced = Model(self.moments, target, given, beside=source)
         full = Model(self.moments, target, [*given, *source])
-        change = _surprise(reduced.errors(full.rows).T)
-        change -= _surprise(full.errors(full.rows).T)
+        change = _log_loss(reduced.errors(full.rows).T)
+        change -= _log_loss(full.errors(full.rows).T)
         change += Model(self.moments, target, given).gain([source]).nats[0] - change.mean()
         return change
 
     def fewest_samples(self, *roles: Terms) -> int:
         return len(self.moments.fixed) + 1 + sum(len(self.moments.positions(r)) for r in roles)
-
-
-class GaussianSearch(Search):
-    """Scores all terms from the Gram matrix, and tests them against an analytic null."""
-
-    prepared: PreparedGaussian
-    cheap_pairs = 300
-
-    def __init__(
-        self, prepared: PreparedGaussian, target: Terms, given: Terms, rng: np.random.Generator
-    ) -> None:
-        super().__init__(prepared, target, given, rng)
-        # A term that is added and dropped again leaves what was known before as it was.
-        self._model = model = lru_cache(_MODELS_KEPT)(
-            lambda given: Model(prepared.moments, target, list(given))
-        )
-        self._inflation = lru_cache(1)(lambda given: Inflation(model(given)))
-        self._scored: tuple[frozenset, np.ndarray, Gain] | None = None
-
-    def scores(self, terms: np.ndarray) -> np.ndarray:
-        given = frozenset(self.given)
-        gain = self._model(given).gain(terms.reshape(len(terms), -1))
-        if terms.ndim == 1:
-            self._scored = given, terms, gain
-        return wilks.scores(gain)
-
-    def test(self, terms: Terms, level: Level, family: np.ndarray = NO_TERMS) -> float:
-        pvalue = self.screen(terms, level, family)
-        if not self.embedding.nuisance.robust or pvalue > level.alpha or pvalue == 1:
-            return pvalue
-        inflation = self._inflation(frozenset([*self.given, *map(int, terms)]))
-        robust = inflation.pvalue(terms, self.others(terms))
-        return max(pvalue, sidak(robust, max(len(family), 1)))
-
-    def screen(self, terms: Terms, level: Level, family: np.ndarray = NO_TERMS) -> float:
-        given, scored = frozenset(self.given), self._scored
-        if (
-            scored
-            and scored[0] == given
-            and len(terms) == 1
-            and (same := scored[1] == terms[0]).any()
-        ):
-            gain, place = scored[2], int(same.argmax())
-        else:
-            gain, place = self._model(given).gain(np.array([terms])), 0
-        pvalue = wilks.pvalue(*(float(field[place]) for field in gain[:4]))
-        # Sidak's inequality: correlated Gaussian tests reach a level less often than independent.
-        return sidak(pvalue, max(len(family), 1))
 
 
 def _array_gain(source: np.ndarray, target: np.ndarray, given: np.ndarray) -> Gain:
@@ -182,7 +121,7 @@ def _residuals(target: np.ndarray, predictors: np.ndarray) -> np.ndarray:
     return target - predictors @ np.linalg.lstsq(predictors, target, rcond=FLOOR**0.5)[0]
 
 
-def _surprise(residuals: np.ndarray) -> np.ndarray:
+def _log_loss(residuals: np.ndarray) -> np.ndarray:
     """Each sample's negative log-density under its regression, but for a constant."""
     variances, axes = np.linalg.eigh(residuals.T @ residuals / len(residuals))
     whitened = residuals @ (axes / np.sqrt(2 * np.maximum(variances, FLOOR)))

@@ -1,4 +1,4 @@
-"""Whether a linear model's residuals still depend on any term, in any of a few simple ways."""
+"""Specification tests of a linear model: nonlinearity, heteroscedasticity and interactions."""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -7,14 +7,16 @@ from itertools import groupby, product
 import numpy as np
 from scipy.special import ndtri
 
-from tegraph.contracts import Query
-from tegraph.contracts.query import Misfit
+from tegraph.contracts import Query, Terms
 from tegraph.errors import listing
 from tegraph.numerics.columns import at_lag, products, unit_columns
 from tegraph_gaussian.conditioning import FLOOR
 from tegraph_gaussian.model import Model
 from tegraph_gaussian.moments import Moments
 
+Misfit = tuple[Terms, str]
+
+# Up to the fourth degree, polynomials follow a saturating, a U-shaped or a wavy link.
 _DEGREE = 4
 _ONLY_ROUNDING = 1e-6
 _CELLS_AT_ONCE, _CELLS_KEPT = 2**23, 2**24
@@ -55,9 +57,12 @@ class Residuals:
         tilted = errors * self._lagged(self._first_shape(own_past), 1)
         root = np.float32(len(errors) ** -0.5)
         kinds = {
-            "a link that bends, from": (errors * root, range(1, _DEGREE)),
-            "a spread that changes with": (unit_columns(spreads, _ONLY_ROUNDING) * root, range(2)),
-            "a link whose slope changes, from": (
+            "a nonlinear link from": (errors * root, range(1, _DEGREE)),
+            "heteroscedasticity that depends on": (
+                unit_columns(spreads, _ONLY_ROUNDING) * root,
+                range(2),
+            ),
+            "an interaction of the target's past with": (
                 unit_columns(tilted, _ONLY_ROUNDING) * (root / _MOST_PRODUCT_VARIANCE**0.5),
                 range(1),
             ),
@@ -88,7 +93,7 @@ class Residuals:
             kind, places = "the joint effect of", list(divmod(products.argmax(), len(positions)))
         widths = [len(self.embedding.numeric[1][v]) for v in self.embedding.variable(terms)]
         culprits = np.repeat(terms, widths)[places]
-        return Misfit(culprits, f"cannot see {kind} {listing(self.embedding.names(culprits))}")
+        return culprits, f"cannot see {kind} {listing(self.embedding.names(culprits))}"
 
     def _errors(self, models: list[Model]) -> np.ndarray:
         """Standardised residuals, a column for each target column; 0 in incomplete rows."""

@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 
 from tegraph.contracts import Terms
-from tegraph.contracts.embedding import NO_TERMS
 from tegraph_gaussian.gram import Gram
 from tegraph_gaussian.moments import Moments
 from tegraph_gaussian.regression import Gain, Regression
@@ -18,9 +17,7 @@ class Model:
     It leaves out the rows that the terms `beside` lack.
     """
 
-    def __init__(
-        self, moments: Moments, target: Terms, given: Terms, beside: Terms = NO_TERMS
-    ) -> None:
+    def __init__(self, moments: Moments, target: Terms, given: Terms, beside: Terms = ()) -> None:
         self.moments = moments
         self.rows = moments.embedding.complete_rows(target, given, beside)
         self.whole = len(self.rows) == len(moments.embedding.rows)

@@ -1,9 +1,9 @@
-"""How much more a link's evidence varies by chance than the F test assumes."""
+"""The F test with a sandwich estimator of variance."""
 
 import numpy as np
 from scipy import fft
 
-from tegraph.contracts import Terms, standardised
+from tegraph.contracts import Terms
 from tegraph.numerics.columns import products
 from tegraph_gaussian import wilks
 from tegraph_gaussian.conditioning import FLOOR
@@ -12,12 +12,12 @@ from tegraph_gaussian.model import Model
 _LONG = 2**20
 
 
-class Inflation:
+class Sandwich:
     """Retests sources that a model has among its terms, all from one set of residuals.
 
-    Large errors may meet large values of a source (heavy tails, volatility), or their slow parts
-    may meet (memory). The same sum of products measures the first over time, and the second over
-    frequencies. The F test's statistic is divided by the larger.
+    The variance of a source's score is the sum of products of its power and the residuals': over
+    time for heteroscedasticity (White 1980), and over frequency for autocorrelation. The F test's
+    statistic is divided by the larger, relative to what independent errors would give.
     """
 
     def __init__(self, model: Model) -> None:
@@ -26,28 +26,21 @@ class Inflation:
         self._errors = model.errors(model.rows)
         self._size = fft.next_fast_len(len(model.rows), real=True)
 
-    def pvalue(self, source: Terms, others: Terms) -> float:
+    def pvalue(self, source: Terms) -> float:
         model = self._model
         places = model.places(model.moments.positions(source))
-        # Rows of the inverse give what the other terms leave of each of the source's columns.
+        # Rows of the inverse give each source column's residual on the other terms (Frisch-Waugh).
         inverse = self._whitener[:, places].T @ self._whitener
         precision = inverse[:, places]
         spread = (
             1 / precision if len(places) == 1 else np.linalg.pinv(precision, 1e-15, hermitian=True)
         )
-        left = _orthonormal(model.moments.sums(spread @ inverse, model.given, model.rows))
+        partialled = _orthonormal(model.moments.sums(spread @ inverse, model.given, model.rows))
         errors = _orthonormal(
-            self._errors + (model.moments.columns(model.target, model.rows) @ left.T) @ left
+            self._errors
+            + (model.moments.columns(model.target, model.rows) @ partialled.T) @ partialled
         )
-        dof = model.regression.dof + len(left)
-        pvalue = self._inflated(left, errors, dof)
-        if (swift := model.moments.embedding.swift(source, model.rows, others)) is not None:
-            swift = standardised(swift).T
-            given = model.moments.columns(model.given, model.rows)
-            slopes = swift @ given.T @ self._whitener.T @ self._whitener
-            swift += (swift @ left.T) @ left - slopes @ given
-            pvalue = max(pvalue, self._inflated(_orthonormal(swift), errors, dof))
-        return pvalue
+        return self._inflated(partialled, errors, model.regression.dof + len(partialled))
 
     def _inflated(self, source: np.ndarray, errors: np.ndarray, dof: int) -> float:
         n_pairs, n_samples = len(source) * len(errors), source.shape[1]
@@ -66,7 +59,7 @@ class Inflation:
 
         over_time = n_samples * float(power(source) @ power(errors))
         over_frequency = 2 * n_samples / self._size**2 * float(spectrum(source) @ spectrum(errors))
-        # Both scatter about 1 even where all is well, and following that would only lose power.
+        # With normal errors both ratios scatter this much about 1, and following that loses power.
         scatter = (8 / n_samples) ** 0.5
         inflation = max(1, max(over_time, over_frequency) / n_pairs - 2 * scatter)
         nats = -np.log1p(-np.minimum(shares / inflation, 1 - FLOOR)).sum() / 2

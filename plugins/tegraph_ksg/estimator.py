@@ -12,14 +12,13 @@ from tegraph.contracts import (
     InputError,
     Prepared,
     PreparedNeighbours,
-    Search,
     Terms,
     standardised,
 )
 from tegraph.errors import check_whole
 from tegraph_ksg.information import local_information
-from tegraph_ksg.search import KSGSearch
 
+# They fix the null's spread to a seventh, and Student's t allows for that.
 _FEW_SHUFFLES = 24
 
 
@@ -44,6 +43,7 @@ class KSG(Estimator):
     k: int = 4
     theiler: int = 0
     workers = "threads"
+    default_test = "kernel"
 
     def __post_init__(self) -> None:
         check_whole("k", self.k, 1)
@@ -81,7 +81,6 @@ class KSG(Estimator):
 
 class PreparedKSG(PreparedNeighbours):
     estimator: KSG
-    keeps_to_blocks = True
 
     def __init__(self, estimator: KSG, embedding: Embedding) -> None:
         super().__init__(estimator, embedding)
@@ -94,9 +93,6 @@ class PreparedKSG(PreparedNeighbours):
         self, source: Terms, target: Terms, given: Terms, rows: np.ndarray
     ) -> tuple[float, float]:
         return float(self._local(source, target, given, rows).mean()), 0
-
-    def search(self, target: Terms, given: Terms, rng: np.random.Generator) -> Search:
-        return KSGSearch(self, target, given, rng)
 
     def local(self, source: Terms, target: Terms, given: Terms) -> np.ndarray:
         rows = self.embedding.complete_rows(source, target, given)

@@ -7,7 +7,7 @@ import numpy as np
 from tegraph.contracts import standardised
 from tegraph.numerics.columns import midranks
 from tegraph_ksg import kernels
-from tegraph_ksg.smoothing import Smoother, scaled, tamed, typical_size
+from tegraph_ksg.smoothing import Smoother, arcsinh_scaled, scaled, typical_size
 from tegraph_ksg.tree import Tree, neighbourly_order
 
 LEAST_REACH, _FULL_REACH = 32, 256
@@ -43,15 +43,15 @@ class Neighbourhood:
         # Shuffling first keeps tied samples from being paired with their neighbours in time.
         self.order = rng.permutation(size)
         if given.shape[1]:
-            self.order = self.order[neighbourly_order(tamed(given[self.order]).T.copy())]
+            self.order = self.order[neighbourly_order(arcsinh_scaled(given[self.order]).T.copy())]
         target = standardised(target[self.order])
         waves = _waves(target)
         self._smoother = Smoother(given[self.order], nuisance[self.order], target, rng)
-        left = self._smoother.residuals(target)
-        self._fitted = target - left
-        self._noise = typical_size(left)
+        errors = self._smoother.residuals(target)
+        self._fitted = target - errors
+        self._noise = typical_size(errors)
 
-        level = _bounded(scaled(left))
+        level = _bounded(scaled(errors))
         shapes = np.hstack([0.85 * level, 0.7 * standardised(np.abs(level)), waves])
         features = self._smoother.residuals(shapes).astype(np.float32)
         self._straight = features[:, : target.shape[1]]
@@ -64,12 +64,12 @@ class Neighbourhood:
     def evidence(self, sources: np.ndarray, reach: int | None = None) -> np.ndarray:
         """About standard normal for each null source. `sources` is (sample, source, column)."""
         size, n_sources, width = sources.shape
-        left = scaled(self._smoother.sharp_residuals(sources.reshape(size, -1)))
+        errors = scaled(self._smoother.sharp_residuals(sources.reshape(size, -1)))
         # Neighbours are few among all pairs, so a straight line through all finds weaker links.
-        level = _bounded(left)
+        level = _bounded(errors)
         squares = (level.T @ self._straight) ** 2 / ((level**2).T @ self._straight**2 + 1e-6)
         straight = (squares - 1).reshape(n_sources, -1)
-        columns = np.ascontiguousarray(left.T * np.float32(width**-0.5))
+        columns = np.ascontiguousarray(errors.T * np.float32(width**-0.5))
         near = kernels.agreements(
             columns.reshape(n_sources, width, size), self._weights, reach or self.reach
         )
@@ -83,9 +83,9 @@ class Neighbourhood:
         Each sample takes the residual of a close neighbour. What decides closeness most is
         whatever the conditions do to source and target, since only that can mislead.
         """
-        size, left = len(source), self._smoother.sharp_residuals(source)
-        noise = typical_size(left)
-        effects = [(source - left) / (noise + 0.01), self._fitted / (self._noise + 0.01)]
+        size, errors = len(source), self._smoother.sharp_residuals(source)
+        noise = typical_size(errors)
+        effects = [(source - errors) / (noise + 0.01), self._fitted / (self._noise + 0.01)]
         places = np.hstack([self._smoother.places, *(e[:, :2] for e in effects)])
         places += rng.normal(scale=1e-6, size=places.shape)  # picks among ties at random
         labels = np.zeros(size) if blocks is None else blocks
@@ -96,14 +96,14 @@ class Neighbourhood:
         pools = rng.permuted(
             np.where(labels[pools] == labels[:, None], pools, own[:, None]), axis=1
         )
-        fitted = (source - left).astype(np.float32)[:, None]
+        fitted = (source - errors).astype(np.float32)[:, None]
 
         def make(count: int) -> np.ndarray:
             visits = rng.permutation(size)
             firsts = rng.integers(_POOL_SIZE, size=(count, size), dtype=np.uint8)
             return (
                 fitted
-                + left[np.array([kernels.local_permutation(pools, visits, f) for f in firsts]).T]
+                + errors[np.array([kernels.local_permutation(pools, visits, f) for f in firsts]).T]
             )
 
         return make

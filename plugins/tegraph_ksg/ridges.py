@@ -1,4 +1,4 @@
-"""Functions that follow a target's bends and steps, in whatever direction they run."""
+"""Functions that follow a target's curves and steps in any direction: projection pursuit."""
 
 import numpy as np
 
@@ -30,9 +30,9 @@ def ridge_functions(
             whitener = inverse_lower(np.linalg.cholesky(curvature + ridge))
             step = whitener.T @ (whitener @ descent)
             tried = inner + step[len(outer) :].reshape(inner.shape), outer + step[: len(outer)]
-            left = wanted - _outputs(seen, tried[0]) @ tried[1]
-            if left @ left < costs[-1]:
-                (inner, outer), errors, damping = tried, left, max(damping / 5, 1e-6)
+            tried_errors = wanted - _outputs(seen, tried[0]) @ tried[1]
+            if tried_errors @ tried_errors < costs[-1]:
+                (inner, outer), errors, damping = tried, tried_errors, max(damping / 5, 1e-6)
                 break
             damping *= 4
         costs.append(errors @ errors)

@@ -30,7 +30,7 @@ class Smoother:
         self, given: np.ndarray, nuisance: np.ndarray, target: np.ndarray, rng: np.random.Generator
     ) -> None:
         n_samples, width = given.shape
-        self.places = tamed(given)
+        self.places = arcsinh_scaled(given)
         self._basis = _extended(
             np.full((n_samples, 1), n_samples**-0.5), standardised(np.hstack([given, nuisance]))
         )
@@ -41,14 +41,14 @@ class Smoother:
             n_knots = min(spare // 3 // width, int(2 * n_samples ** (1 / 3)))
             self._add([_hinges(axis, n_knots) for axis in self.places.T])
         if width and (n_units := min(spare * 2 // 3 // (width + 2), _MOST_UNITS)) > 0:
-            column = _most_predictable(tamed(target), self._basis)
+            column = _most_predictable(arcsinh_scaled(target), self._basis)
             self._add([ridge_functions(self.places, column, n_units, rng)])
-            left = self.residuals(column)
-            self._add([_sharpest_step(axis, left) for axis in self.places.T])
+            errors = self.residuals(column)
+            self._add([_sharpest_step(axis, errors) for axis in self.places.T])
         self._single = self._basis.astype(np.float32)
 
     def residuals(self, values: np.ndarray) -> np.ndarray:
-        """What is left of each column."""
+        """Each column less its fit."""
         return values - self._basis @ (self._basis.T @ values)
 
     def sharp_residuals(self, values: np.ndarray) -> np.ndarray:
@@ -79,7 +79,7 @@ def scaled(residuals: np.ndarray) -> np.ndarray:
     return residuals / np.where(spread > _NO_SPREAD, spread, np.inf)
 
 
-def tamed(values: np.ndarray) -> np.ndarray:
+def arcsinh_scaled(values: np.ndarray) -> np.ndarray:
     """Columns that are linear in their bulk, and logarithmic in long tails."""
     values = standardised(values)
     return 2 * np.arcsinh(scaled(values - np.median(values, axis=0)) / 2)
@@ -100,10 +100,10 @@ def _hinges(axis: np.ndarray, n_knots: int) -> np.ndarray:
     return np.maximum(axis[:, None] - knots, 0)
 
 
-def _sharpest_step(axis: np.ndarray, left: np.ndarray) -> np.ndarray:
-    """A step where the residuals `left` jump most, which no smooth function can follow."""
+def _sharpest_step(axis: np.ndarray, errors: np.ndarray) -> np.ndarray:
+    """A step where `errors` jump most, which no smooth function can follow."""
     order = np.argsort(axis)
-    sums, best, edge = np.cumsum(np.r_[0, left[order]]), 0.0, np.inf
+    sums, best, edge = np.cumsum(np.r_[0, errors[order]]), 0.0, np.inf
     for span in _STEP_SPANS:
         jumps = np.abs(sums[2 * span :] - 2 * sums[span:-span] + sums[: -2 * span]) / span**0.5
         if jumps.max(initial=0) > best:

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from tegraph import simulate as simulate
     from tegraph import testing as testing
     from tegraph.contracts import Estimator as Estimator
+    from tegraph.contracts import IndependenceTest as IndependenceTest
     from tegraph.contracts import Pruner as Pruner
     from tegraph.discovery.discover import discover as discover
     from tegraph.errors import InputError as InputError
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from tegraph.measures.transfer import transfer_entropy as transfer_entropy
     from tegraph.reading.read import read as read
     from tegraph.registry import estimator as estimator
+    from tegraph.registry import independence_test as independence_test
     from tegraph.registry import plugins as plugins
     from tegraph.registry import pruner as pruner
     from tegraph.series.compositions import compositional as compositional
@@ -37,6 +39,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "CausalGraph": "graph",
     "Estimator": "contracts",
+    "IndependenceTest": "contracts",
     "InputError": "errors",
     "PluginError": "errors",
     "Pruner": "contracts",
@@ -51,6 +54,7 @@ _HOMES = {
     "delay_profile": "measures.profiles",
     "discover": "discovery.discover",
     "estimator": "registry",
+    "independence_test": "registry",
     "key_drivers": "measures.drivers",
     "plot": "plot",
     "plugins": "registry",

@@ -12,7 +12,7 @@ import pandas as pd
 import pluggy
 
 from tegraph import hooks
-from tegraph.contracts import Estimator, Pruner
+from tegraph.contracts import Estimator, IndependenceTest, Pruner
 from tegraph.errors import InputError, PluginError, listing, suggestion, warn
 
 _SPEC_TYPES: dict[str, type[hooks.Spec]] = {
@@ -20,11 +20,17 @@ _SPEC_TYPES: dict[str, type[hooks.Spec]] = {
     "test": hooks.TestSpec,
     "pruner": hooks.PrunerSpec,
 }
+_PERMUTATION = hooks.TestSpec(
+    "permutation",
+    "tegraph.significance.permutation:Permutation",
+    contract=hooks.CONTRACT_VERSION,
+    description="a permutation test",
+)
 
 
 @dataclass(frozen=True)
 class Entry:
-    """An estimator, a pruner, or (of kind "plugin") a plugin that could not be loaded."""
+    """An estimator, a test, a pruner, or (of kind "plugin") a plugin that could not be loaded."""
 
     name: str
     kind: str
@@ -35,7 +41,7 @@ class Entry:
 
 
 def plugins() -> pd.DataFrame:
-    """List the installed estimators and pruners, and any plugin that failed to load.
+    """List the installed estimators, tests and pruners, and any plugin that failed to load.
 
     Returns
     -------
@@ -63,6 +69,15 @@ def estimator(name: str, /, **options: Any) -> Estimator:
     return _make("estimator", Estimator, name, options)
 
 
+def independence_test(name: str, /, **options: Any) -> IndependenceTest:
+    """Make the independence test called `name`, with its own `options`.
+
+    >>> independence_test("kernel")
+    KernelTest()
+    """
+    return _make("test", IndependenceTest, name, options)
+
+
 def pruner(name: str, /, **options: Any) -> Pruner:
     """Make the pruner called `name`. Every pruner takes ``estimator=``.
 
@@ -75,6 +90,7 @@ def pruner(name: str, /, **options: Any) -> Pruner:
 @cache
 def installed() -> tuple[Entry, ...]:
     entries = [entry for point in entry_points(group="tegraph") for entry in _load(point)]
+    entries.append(Entry(_PERMUTATION.name, "test", "tegraph", "tegraph", _PERMUTATION))
     return tuple(sorted(entries, key=lambda entry: (entry.kind, entry.name, entry.provider)))
 
 
@@ -140,6 +156,8 @@ def _make(kind: str, base: type, name: str, options: dict[str, Any]) -> Any:
         raise PluginError(f"{unavailable}: {reason}")
     try:
         maker = pkgutil.resolve_name(entry.spec.path)
+    except PluginError as error:
+        raise PluginError(f"{unavailable}: {error}") from error
     except Exception as error:
         reason = f"{entry.spec.path} failed to load ({error}); reinstall {entry.provider}"
         raise PluginError(f"{unavailable}: {reason}") from error

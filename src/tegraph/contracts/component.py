@@ -1,4 +1,4 @@
-"""What estimators and pruners have in common."""
+"""What estimators, tests and pruners have in common."""
 
 import inspect
 from functools import cache

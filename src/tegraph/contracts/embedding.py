@@ -8,8 +8,6 @@ import numpy as np
 
 from tegraph.contracts.nuisance import Nuisance
 from tegraph.contracts.surrogates import Surrogates
-from tegraph.errors import InputError
-from tegraph.numerics.columns import running_mean
 from tegraph.series.redundancy import Redundancy
 from tegraph.series.timeseries import TimeSeries
 
@@ -17,8 +15,6 @@ from tegraph.series.timeseries import TimeSeries
 Terms: TypeAlias = Sequence[int] | np.ndarray
 
 NO_TERMS = np.empty(0, dtype=np.intp)
-
-_SWIFT_SPANS = 60
 
 
 class Embedding:
@@ -139,7 +135,7 @@ class Embedding:
         return x, y, np.hstack([z, self.nuisance.indices(y, z, rows), of_source])
 
     def strata(self, target: Terms) -> np.ndarray:
-        """For each row of the series, a class from 0 within which the nuisance spares `target`."""
+        """For each row of the series, a class from 0 within which the nuisance is about constant."""
         key = tuple(map(int, target)) if self.nuisance.names else ()
         if key not in self._strata:
             strata = np.zeros(len(self.series), dtype=np.int32)
@@ -150,34 +146,3 @@ class Embedding:
                 )
             self._strata[key] = strata
         return self._strata[key]
-
-    def swift(self, terms: Terms, rows: np.ndarray, given: Terms = NO_TERMS) -> np.ndarray | None:
-        """`sample`, less the recent mean of each variable that drifts. None if none does.
-
-        Slow levels match by luck, so a link from such a source has to show in this too. Beside
-        the next lag of its variable in `given`, what a term adds is the change between the two.
-        """
-        drifting = self.nuisance.drifting[self.variable(np.asarray(terms, dtype=np.intp))]
-        if not drifting.any() or not len(rows):
-            return None
-        rising, span = np.sort(rows), max(len(rows) / _SWIFT_SPANS, 2)
-        parts, step = [], self.n_variables
-        for term, slow in zip(terms, drifting, strict=True):
-            part = self.sample([term], rising)
-            if slow and (beside := [t for t in (term + step, term - step) if t in given]):
-                part = part - self.sample(beside[:1], rising)
-            parts.append(part - running_mean(part, span) * slow)
-        return np.hstack(parts)[np.searchsorted(rising, rows)]
-
-    def own_surrogate(self, terms: Terms, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """`sample`, from what the user's function makes of each variable's whole series."""
-        (values, columns), make, made = self.numeric, self.surrogates.make, {}
-        for variable in dict.fromkeys(map(self.variable, terms)) if make else ():
-            original = values[:, columns[variable]]
-            made[variable] = np.asarray(make(original, rng), dtype=float)  # type: ignore[misc]
-            if made[variable].shape != original.shape:
-                raise InputError(
-                    f"the surrogates function was given the shape {original.shape} and returned "
-                    f"{made[variable].shape}; return the same shape"
-                )
-        return np.hstack([made[self.variable(term)][rows - self.lag(term)] for term in terms])

@@ -9,13 +9,11 @@ import numpy as np
 
 from tegraph.contracts.component import Component
 from tegraph.contracts.embedding import Embedding, Terms
-from tegraph.contracts.query import Estimates, Misfit, Query
-from tegraph.contracts.search import Search
+from tegraph.contracts.query import Estimates, Query
+from tegraph.contracts.search import UPGRADE_STEP, Search
 from tegraph.errors import PluginError
 
-#: Terms as (the column's place in a list, its lag).
-Lagged = Sequence[tuple[int, int]]
-
+# Enough for a t quantile near the normal one, and few enough to outlast most autocorrelation.
 _INTERVAL_BLOCKS = 20
 
 
@@ -37,6 +35,8 @@ class Estimator(Component, ABC):
     looks_back = False
     #: Whether `null` is what shuffling the source would give, so that tests may draw from it.
     exact_null = False
+    #: The test that ``test="auto"`` gives it: a name, or an `IndependenceTest`.
+    default_test: Any = "permutation"
 
     @abstractmethod
     def cmi(self, source: np.ndarray, target: np.ndarray, given: np.ndarray) -> float:
@@ -64,16 +64,6 @@ class Estimator(Component, ABC):
         """
         return np.array([self.cmi(rng.permutation(source), target, given) for _ in range(count)])
 
-    def direct(
-        self, columns: Sequence[np.ndarray], source: Lagged, target: Lagged, given: Lagged
-    ) -> tuple[float, float, list[np.ndarray]] | None:
-        """A quicker way to one plain estimate on the user's own long, unchecked columns. Optional.
-
-        Returns the raw and the corrected estimate of `prepare`, and copies of the columns. None
-        leaves it to `prepare`, as it must wherever that would have anything to warn of.
-        """
-        return None
-
     def prepare(self, embedding: Embedding) -> "Prepared":
         """Take in a data set. Override this to do once the work that estimates share."""
         return Prepared(self, embedding)
@@ -91,16 +81,25 @@ class Prepared:
     #: Whether queries cost less together than apart, and their answers are remembered. The engine
     #: then asks several targets' `Pruner.first_query` in one batch.
     batched = False
-    #: Whether its own search draws surrogates, and keeps them within `Surrogates.blocks`.
-    keeps_to_blocks = False
+    #: Whether `misfits` can find anything here, so that "auto" has reason to fit models for it.
+    checks_fit = False
     #: While the engine waits for a batch, a slow estimator may call ``progress(done, total)``.
     progress: Callable[[int, int], object] | None = None
     #: How many samples each column needs for `load` to stay at 1.
     samples_per_column = 5
     #: No estimate has fewer samples than this, however few its columns.
     least_samples = 0
-    #: Set by the engine: the estimator together with its test.
+    #: Set by the engine: the estimator with its test, and any other stage that the test reads.
     method: Any = None
+    tested: "Prepared | None" = None
+
+    def __init_subclass__(cls) -> None:
+        if vars(cls).keys() & {"search", "start", "keeps_to_blocks"}:
+            raise PluginError(
+                f"{cls.__name__} brings its own Search, as of contract 1; {UPGRADE_STEP}"
+            )
+        if "misfits" in vars(cls):
+            cls.checks_fit = True
 
     def __init__(self, estimator: Estimator, embedding: Embedding) -> None:
         self.estimator = estimator
@@ -136,20 +135,16 @@ class Prepared:
 
     def search(self, target: Terms, given: Terms, rng: np.random.Generator) -> Search:
         """Start a search for the terms that inform `target`."""
-        return Search(self, target, given, rng)
+        if self.method is None:
+            raise PluginError("only a stage that the engine prepared has a test; use task.search()")
+        return self.method.search(self, target, given, rng)
 
-    def start(self, target: Terms, given: Terms, rng: np.random.Generator) -> Search:
-        """`search`, or the generic one where the user's surrogates are more than it can follow."""
-        surrogates = self.embedding.surrogates
-        if surrogates.make or (surrogates.blocks is not None and not self.keeps_to_blocks):
-            return Search(self, target, given, rng)
-        return self.search(target, given, rng)
-
-    def misfits(self, queries: Sequence[Query], level: float) -> list[Misfit | None]:
+    def misfits(self, queries: Sequence[Query], level: float) -> list[tuple[Terms, str] | None]:
         """Check cheaply, for ``"auto"``, whether each target has dependence beyond this estimator.
 
-        A query's `given` are the terms found to matter, and its sources those that might. Where
-        nothing is amiss, an alarm may have the chance `level`.
+        A query's `given` are the terms found to matter, and its sources those that might. An alarm
+        is the terms at fault, and a reason that reads on from the estimator's name. Its false
+        positive rate may be `level`.
         """
         return [None] * len(queries)
 
@@ -160,7 +155,7 @@ class Prepared:
         return max(width + self.embedding.nuisance.columns.shape[1] + 2, self.least_samples)
 
     def load(self, target: Terms, given: Terms) -> float:
-        """How hard conditioning on `given` presses on the samples; above 1 is too hard."""
+        """The samples needed to condition on `given`, as a multiple of those that there are."""
         n_samples = len(self.embedding.complete_rows(target, given))
         return self.samples_per_column * self.fewest_samples(target, given) / max(n_samples, 1)
 

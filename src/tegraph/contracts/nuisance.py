@@ -8,8 +8,11 @@ from scipy.special import fdtrc
 from tegraph.numerics.algebra import inverse_lower
 from tegraph.numerics.columns import midranks, standardised
 
+# One for the mean and one for the variance. Each further column thins a nonparametric estimate.
 _MOST_INDICES = 2
+# Lower than a link's level, since a needless index costs power in every test on that target.
 _CHANCE_OF_A_NEEDLESS_INDEX = 0.01
+# A stratum has to fill a table of its own.
 _ROWS_PER_STRATUM, _MOST_STRATA = 100, 24
 
 
@@ -24,9 +27,9 @@ class Nuisance:
     columns : ndarray, shape (n_rows, n_columns)
         With no missing values.
     drifting : ndarray of bool
-        For each variable, whether it wanders so slowly that its level can match another's by luck.
+        For each variable, whether it has a near-unit root, so that its level can match by chance.
     robust : bool
-        Whether tests must also withstand heavy tails, and memory that the terms leave over.
+        Whether tests must also withstand heteroscedasticity and autocorrelation.
     """
 
     names: tuple[str, ...]
@@ -38,10 +41,15 @@ class Nuisance:
     def none(cls, n_rows: int, n_variables: int) -> "Nuisance":
         return cls((), np.empty((n_rows, 0)), np.zeros(n_variables, dtype=bool))
 
+    @property
+    def slow(self) -> bool:
+        """Whether there is any nuisance term, or any variable that drifts."""
+        return bool(self.names or self.drifting.any())
+
     def indices(
         self, values: np.ndarray, given: np.ndarray, rows: np.ndarray, *, spread: bool = True
     ) -> np.ndarray:
-        """Up to two sums of `columns`: what they do to the level of `values`, and to its spread."""
+        """Least-squares fits of `values` and of their absolute residuals, where an F test passes."""
         columns = self.columns[rows]
         if not columns.size or not values.size:
             return columns[:, :0]
@@ -54,15 +62,17 @@ class Nuisance:
         def fit(wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             shares = whitener @ (design.T @ wanted)
             slopes = whitener.T @ shares
-            left = wanted - design @ slopes
-            ratios = (shares[n_given:] ** 2).mean(axis=0) * dof / ((left**2).sum(axis=0) + 1e-9)
+            residuals = wanted - design @ slopes
+            ratios = (
+                (shares[n_given:] ** 2).mean(axis=0) * dof / ((residuals**2).sum(axis=0) + 1e-9)
+            )
             level = _CHANCE_OF_A_NEEDLESS_INDEX / len(ratios)
             moved = fdtrc(columns.shape[1], dof, ratios) < level
-            return design[:, n_given:] @ slopes[n_given:, moved], left
+            return design[:, n_given:] @ slopes[n_given:, moved], residuals
 
-        found, left = fit(standardised(values))
+        found, residuals = fit(standardised(values))
         if spread:
-            found = np.hstack([found, fit(standardised(np.abs(left)))[0]])
+            found = np.hstack([found, fit(standardised(np.abs(residuals)))[0]])
         if found.shape[1] > _MOST_INDICES:
             found = found @ np.linalg.eigh(found.T @ found)[1][:, : -_MOST_INDICES - 1 : -1]
         return found

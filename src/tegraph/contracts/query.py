@@ -38,10 +38,3 @@ class Estimates(NamedTuple):
     corrected: np.ndarray
     n_samples: np.ndarray
     enough: np.ndarray
-
-
-class Misfit(NamedTuple):
-    """Dependence on `terms` that an estimator cannot see. `reason` reads on from its name."""
-
-    terms: Terms
-    reason: str

@@ -6,12 +6,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tegraph.numerics.cores import check_cancelled
+
+# Never 0, which a correction could not raise.
 _SMALLEST_PVALUE = 1e-300
+# A surrogate that equals the estimate but for rounding is a hit.
 _TIE_TOLERANCE = 1e-7
 _FIRST_DRAWS = 16
+# The p-value's relative standard error is then 1 / sqrt(25), a fifth.
 _ENOUGH_HITS = 25
+# The fit takes at least the 16 largest, which should be no more than the top quarter.
 _DRAWS_FOR_A_FIT = 64
+# The top 64 then fix the tail's scale to an eighth.
 _DRAWS_BEFORE_TRUSTING_THE_FIT = 2048
+# Bounds the time where no tail can be fitted; counting then reaches p = 8e-6.
 _MOST_DRAWS = 2**17
 
 
@@ -53,6 +61,7 @@ def sequential_pvalue(
     *,
     least_scale: float | None = None,
     enough: int = _DRAWS_BEFORE_TRUSTING_THE_FIT,
+    best_of: int = 1,
 ) -> float:
     """How often surrogates reach `observed`, drawing until the answer is clear.
 
@@ -67,10 +76,18 @@ def sequential_pvalue(
         The mean excess that theory gives the statistic's tail. The fit never goes below it.
     enough : int
         After this many draws, a power of 2, the count or the fit is taken as it stands.
+    best_of : int
+        Where each draw is the maximum statistic of this many rivals. The result is then the
+        p-value of one test that Šidák's correction for them would turn into that of the maximum.
     """
+    if best_of > 1:
+        of_all = level.shared(1 / best_of)
+        found = sequential_pvalue(observed, draw, of_all, least_scale=least_scale, enough=enough)
+        return sidak(found, 1 / best_of)
     reach = observed - _TIE_TOLERANCE * max(1, abs(observed)) if observed < math.inf else observed
     null = draw(_FIRST_DRAWS)
     while True:
+        check_cancelled()
         hits = np.flatnonzero(null >= reach)
         if len(hits) >= _ENOUGH_HITS:
             return _ENOUGH_HITS / (int(hits[_ENOUGH_HITS - 1]) + 1)
@@ -80,7 +97,7 @@ def sequential_pvalue(
             return counted
 
         last = len(null) >= enough
-        # Stopping at the first look that passes would let luck pass too often.
+        # Stopping at the first look that passes would let chance pass too often.
         clear = counted * (1 + 2 / math.sqrt(len(hits) + 1)) < level.floor
         if len(hits):
             hopeless = (len(hits) + 1) / (enough + 1) > level.alpha

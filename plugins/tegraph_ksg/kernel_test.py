@@ -1,15 +1,17 @@
-"""The nearest-neighbour search: one set of neighbours for every candidate and surrogate."""
-
-from typing import TYPE_CHECKING
+"""The kernel test: one set of neighbours for every candidate and surrogate."""
 
 import numpy as np
 
-from tegraph.contracts import Level, Search, Terms, sequential_pvalue, sidak, standardised
-from tegraph.contracts.embedding import NO_TERMS
+from tegraph.contracts import (
+    IndependenceTest,
+    Level,
+    Prepared,
+    Terms,
+    sequential_pvalue,
+    standardised,
+)
+from tegraph_ksg.estimator import KSG, PreparedKSG
 from tegraph_ksg.neighbourhood import LEAST_REACH, LEAST_TAIL_SCALE, Neighbourhood
-
-if TYPE_CHECKING:
-    from tegraph_ksg.estimator import PreparedKSG
 
 _CELLS_AT_ONCE = 2**20
 _CHEAP_CELLS = 2**23
@@ -17,37 +19,42 @@ _CHEAP_CELLS = 2**23
 _LEAST_WINDOW = 10
 
 
-class KSGSearch(Search):
-    prepared: "PreparedKSG"
+class KernelTest(IndependenceTest):
+    """Whether neighbours in the conditions that are alike in the source are alike in the target.
 
-    def __init__(
-        self, prepared: "PreparedKSG", target: Terms, given: Terms, rng: np.random.Generator
-    ) -> None:
-        super().__init__(prepared, target, given, rng)
+    The null comes from local permutations (Runge 2018).
+    """
+
+    prepared: PreparedKSG
+    keeps_to_blocks = True
+
+    def prepare(self, prepared: Prepared) -> Prepared:
+        return prepared if isinstance(prepared, PreparedKSG) else KSG().prepare(prepared.embedding)
+
+    def start(self) -> None:
         self._kept: dict[tuple, tuple[Neighbourhood, np.ndarray]] = {}
         self.cheap_pairs = _CHEAP_CELLS // (len(self.embedding.rows) + 1000)
 
-    def scores(self, terms: np.ndarray) -> np.ndarray:
-        sources = terms.reshape(len(terms), -1)
+    def scores(self, terms: np.ndarray, given: Terms) -> np.ndarray:
+        sources, self._n_given = terms.reshape(len(terms), -1), len(given)
         scores = np.full(len(sources), -np.inf)
-        inside = np.isin(sources[:, 0], self.given)
+        inside = np.isin(sources[:, 0], given)
         for at in np.flatnonzero(inside):
-            scores[at] = self._screen(sources[at : at + 1], self.others(sources[at]))[0]
+            scores[at] = self._screen(sources[at : at + 1], self.others(given, sources[at]))[0]
         if not inside.all():
-            scores[~inside] = self._screen(sources[~inside], self.given)
+            scores[~inside] = self._screen(sources[~inside], given)
         return scores
 
-    def test(self, terms: Terms, level: Level, family: np.ndarray = NO_TERMS) -> float:
-        found = self._neighbourhood(self.others(terms), terms)
-        if found is None:
+    def pvalue(self, source: Terms, given: Terms, level: Level, rivals: np.ndarray) -> float:
+        self._n_given = len(given)
+        if (found := self._neighbourhood(self.others(given, source), source)) is None:
             return 1.0
         neighbourhood, rows = found
-        n_tests, pvalue = max(len(family), 1), 0.0
-        for source in (self.embedding.sample(terms, rows), self.embedding.swift(terms, rows)):
-            if source is not None and pvalue <= level.alpha:
-                own = self._pvalue(neighbourhood, source, rows, level.shared(n_tests))
-                pvalue = max(pvalue, sidak(own, n_tests))
-        return pvalue
+        return self._pvalue(neighbourhood, self.embedding.sample(source, rows), rows, level)
+
+    def robust_pvalue(self, source: Terms, given: Terms, level: Level) -> float:
+        """Its statistic is already studentised, and leaves out neighbours in time."""
+        return 0.0
 
     def _pvalue(
         self, neighbourhood: Neighbourhood, source: np.ndarray, rows: np.ndarray, level: Level
@@ -65,7 +72,7 @@ class KSGSearch(Search):
             return np.concatenate([neighbourhood.evidence(make(part)) for part in counts])
 
         observed = neighbourhood.evidence(source[:, None])[0]
-        # On long data each draw is dear, and the null is smooth enough to fit from fewer.
+        # On long data each draw is slow, and the null is smooth enough to fit from fewer.
         enough = 2048 if len(rows) <= 6000 else 1024 if len(rows) <= 20_000 else 256
         return sequential_pvalue(observed, draw, level, least_scale=LEAST_TAIL_SCALE, enough=enough)
 
@@ -87,7 +94,7 @@ class KSGSearch(Search):
         return scores
 
     def _neighbourhood(
-        self, given: Terms, source: Terms = NO_TERMS
+        self, given: Terms, source: Terms = ()
     ) -> tuple[Neighbourhood, np.ndarray] | None:
         """That of the rows complete for all these terms, with those rows in its order."""
         embedding, prepared = self.embedding, self.prepared
@@ -96,9 +103,9 @@ class KSGSearch(Search):
             rows = embedding.complete_rows(source, self.target, given)
             if len(rows) < prepared.fewest_samples(source, self.target, given):
                 return None
-            if len(self._kept) > len(self.given):
+            if len(self._kept) > self._n_given:
                 del self._kept[next(iter(self._kept))]
-            _, target, conditions = embedding.arrays(NO_TERMS, self.target, given, rows)
+            _, target, conditions = embedding.arrays([], self.target, given, rows)
             window = max(prepared.estimator.theiler, min(_LEAST_WINDOW, len(rows) // 20))
             made = Neighbourhood(
                 target,

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tegraph.contracts.estimator import Lagged
+Lagged = list
 from tegraph_discrete.correction import SAMPLES_PER_CELL
 from tegraph_discrete.crosstab import entropy_terms
 from tegraph_discrete.kernels import kernel

@@ -1,0 +1,59 @@
+"""The guard against spurious regression (Granger and Newbold 1974).
+
+The levels of two series with near-unit roots match by chance far more often than any test
+expects. So a link from such a source also has to show after a high-pass filter.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from tegraph.contracts import Embedding, Terms
+from tegraph.contracts.search import without
+from tegraph.numerics.columns import running_mean
+
+# The filtered source forgets its level this many times over, which is enough for a normal limit.
+_N_SPANS = 60
+
+
+def high_passed(
+    embedding: Embedding, source: Terms, target: Terms, given: Terms
+) -> tuple[Embedding, Terms, Terms, Terms] | None:
+    """The same question on a small embedding in which no source drifts; None if none does.
+
+    A drifting term loses its exponentially weighted running mean. If the neighbouring lag of its
+    variable is given, all that it adds is the difference of the two, so that is filtered instead.
+    """
+    variable, lag, series = embedding.variable, embedding.lag, embedding.series
+    drifting = [term for term in source if embedding.nuisance.drifting[variable(term)]]
+    if not drifting or not len(rows := embedding.complete_rows(source, target, given)):
+        return None
+    given, steady = without(given, source), without(source, drifting)
+    filtered = {}
+    for term in drifting:
+        values, step = embedding.sample([term], rows), embedding.n_variables
+        if beside := [other for other in (term + step, term - step) if other in given]:
+            values = values - embedding.sample(beside[:1], rows)
+        column = np.zeros((len(series), values.shape[1]))
+        column[rows - lag(term)] = values - running_mean(values, max(len(rows) / _N_SPANS, 2))
+        filtered[f"{series.names[variable(term)]} at lag {lag(term)}, high-passed"] = column
+
+    kept = list(dict.fromkeys(int(variable(term)) for term in (*target, *given, *steady)))
+    mask = np.zeros(len(series), dtype=bool)
+    mask[rows] = True
+    still_drifting = np.r_[embedding.nuisance.drifting[kept], np.zeros(len(drifting), dtype=bool)]
+    small = Embedding(
+        series.select([series.names[at] for at in kept]).with_added(filtered),
+        {int(lag(term)) for term in (*source, *given)},
+        mask=mask,
+        nuisance=replace(embedding.nuisance, drifting=still_drifting),
+        surrogates=embedding.surrogates,
+        seed=embedding.seed,
+        open_ended=embedding.open_ended,
+    )
+
+    def moved(terms: Terms) -> list[int]:
+        return [int(kept.index(variable(term)) + lag(term) * small.n_variables) for term in terms]
+
+    added = [int(at + lag(term) * small.n_variables) for at, term in enumerate(drifting, len(kept))]
+    return small, moved(steady) + added, moved(target), moved(given)

@@ -1,0 +1,74 @@
+"""The one place where a test's p-value meets the guards and the correction for its family."""
+
+import numpy as np
+
+from tegraph.contracts import Level, Prepared, Search, Terms, sidak
+from tegraph.contracts.embedding import NO_TERMS
+from tegraph.numerics.cores import check_cancelled
+from tegraph.significance.drift import high_passed
+from tegraph.significance.permutation import Permutation
+
+
+class GuardedSearch(Search):
+    """A link has to pass the test, its robust form, and both again without a source's drift.
+
+    Its p-value is the largest of those (an intersection-union test), with Šidák's correction for
+    the family. A guard is skipped only once the link has already failed.
+    """
+
+    def __init__(
+        self, prepared: Prepared, target: Terms, given: Terms, rng: np.random.Generator
+    ) -> None:
+        self.prepared, self.embedding, self.target, self.rng = (
+            prepared,
+            prepared.embedding,
+            target,
+            rng,
+        )
+        self.given, self.misses = [int(term) for term in given], {}
+        self._test = prepared.method.test.bound(prepared.tested or prepared, target, rng)
+        self.cheap_pairs = self._test.cheap_pairs
+        # Among slow series, so many terms would pass unguarded that no sample could condition on
+        # them all.
+        self._guards_early = self.embedding.nuisance.slow and not self._test.guards_can_wait
+
+    def scores(self, terms: np.ndarray) -> np.ndarray:
+        check_cancelled()
+        return self._test.scores(terms, self.given)
+
+    def test(self, terms: Terms, level: Level, family: np.ndarray | float = NO_TERMS) -> float:
+        return self._corrected(terms, level, family, guarded=self.embedding.nuisance.robust)
+
+    def screen(self, terms: Terms, level: Level, family: np.ndarray | float = NO_TERMS) -> float:
+        return self._corrected(terms, level, family, guarded=self._guards_early)
+
+    def _corrected(
+        self, terms: Terms, level: Level, family: np.ndarray | float, *, guarded: bool
+    ) -> float:
+        check_cancelled()
+        counted = isinstance(family, int | float | np.number)
+        rivals = NO_TERMS if counted else np.asarray(family)
+        n_tests = max(family if counted else len(rivals), 1)
+        each = level if n_tests == 1 else level.shared(n_tests)
+        pvalue = self._test.pvalue(terms, self.given, each, rivals)
+        for guard in (self._robust, self._without_drift) if guarded else ():
+            if pvalue <= each.alpha and pvalue < 1:
+                pvalue = np.maximum(pvalue, guard(terms, each))  # max() could lose a NaN
+        self.prepared.check(pvalue)
+        return sidak(pvalue, n_tests)
+
+    def _robust(self, terms: Terms, level: Level) -> float:
+        if (pvalue := self._test.robust_pvalue(terms, self.given, level)) is not None:
+            return pvalue
+        fallback = Permutation().bound(self.prepared, self.target, self.rng)
+        return fallback.local_pvalue(terms, self.given, level)
+
+    def _without_drift(self, terms: Terms, level: Level) -> float:
+        # The user's own surrogate function is their model of the source's drift.
+        own_null = self.embedding.surrogates.make
+        found = None if own_null else high_passed(self.embedding, terms, self.target, self.given)
+        if found is None:
+            return 0.0
+        embedding, source, target, given = found
+        retest = GuardedSearch(self.prepared.method.prepare(embedding), target, given, self.rng)
+        return retest.test(source, level)
