@@ -13,11 +13,13 @@ from tegraph.numerics.binning import binning_note
 from tegraph.numerics.kinds import Kind, column_kinds, transposed
 from tegraph_discrete.correction import estimates
 from tegraph_discrete.crosstab import Block, Crosstab, entropy_tables
+from tegraph_discrete.dense import dense_counts, dense_estimates
 from tegraph_discrete.misfit import hidden_by_bins
 from tegraph_discrete.scan import Scan
 from tegraph_discrete.symbols import Symbols, joint, symbolise
 from tegraph_discrete.terms import CodedTerms
 
+# Twice Cochran's 5, since a stratum holds at least two cells.
 _SAMPLES_PER_STRATUM = 10
 # Where cells hold a few samples each, Miller and Madow fall short by about this share.
 _DOUBT_OF_CORRECTION = 0.25
@@ -91,13 +93,24 @@ class Discrete(Estimator):
 
 
 class PreparedDiscrete(Prepared):
+    estimator: Discrete
+
     def __init__(self, estimator: Discrete, embedding: Embedding) -> None:
         super().__init__(estimator, embedding)
         series = embedding.series
-        columns, binned = zip(*estimator.symbolise(series.values, series.kinds), strict=True)
-        self.coded, self._binned = CodedTerms(embedding, columns), binned
-        self.checks_fit = any(binned)
-        self.notes += binning_note(series.column_names, len(series), binned, estimator.bins)
+        as_they_are = estimator.bins is None and not {"real", "sparse"} & set(series.kinds)
+        self._binned = [False] * len(series.kinds) if as_they_are else [c[1] for c in self._columns]
+        self.checks_fit = any(self._binned)
+        self.notes += binning_note(series.column_names, len(series), self._binned, estimator.bins)
+        self._counted: tuple[list[int], np.ndarray | None] = [], None
+
+    @cached_property
+    def _columns(self) -> list[tuple[Symbols, bool]]:
+        return self.estimator.symbolise(self.embedding.series.values, self.embedding.series.kinds)
+
+    @cached_property
+    def coded(self) -> CodedTerms:
+        return CodedTerms(self.embedding, [symbols for symbols, _ in self._columns])
 
     @cached_property
     def tables(self) -> np.ndarray:
@@ -113,6 +126,9 @@ class PreparedDiscrete(Prepared):
         return 2
 
     def load(self, target: Terms, given: Terms) -> float:
+        if dense := self._dense(target, given):
+            counts, (of_target, _) = dense
+            return _SAMPLES_PER_STRATUM * np.count_nonzero(counts.sum(of_target)) / counts.sum()
         crosstab = self.coded.crosstab(target, given)
         n_strata = max(len(crosstab.first_cells) - 1, 1)
         return _SAMPLES_PER_STRATUM * n_strata / max(len(crosstab.order), 1)
@@ -127,9 +143,25 @@ class PreparedDiscrete(Prepared):
 
     def _answer(self, query: Query) -> Estimates:
         plain, corrected, n_samples = np.zeros((3, len(query.sources)))
-        for crosstab, block, places, columns in self.coded.tables(query):
-            plain[places], corrected[places] = estimates(crosstab, block, self.tables)[:, columns]
-            n_samples[places] = crosstab.n_samples(block)[columns]
+        if len(query.sources) == 1 and (dense := self._dense(*next(iter(query)))):
+            counts, (source, target, _) = dense
+            plain[0], corrected[0] = dense_estimates(counts, source, target)
+            n_samples[0] = counts.sum()
+        else:
+            for crosstab, block, places, columns in self.coded.tables(query):
+                found = estimates(crosstab, block, self.tables)
+                plain[places], corrected[places] = found[:, columns]
+                n_samples[places] = crosstab.n_samples(block)[columns]
         divisor = np.maximum(n_samples, 1)
         raw, enough = np.maximum(plain, 0) / divisor, n_samples >= self.fewest_samples()
         return Estimates(raw, corrected / divisor, n_samples.astype(int), enough)
+
+    def _dense(self, *roles: Terms) -> tuple[np.ndarray, list[tuple]] | None:
+        """The dense table of these terms, if there is one, and the axes of each role."""
+        terms, (known, counts) = sorted(int(term) for role in roles for term in role), self._counted
+        if terms != known:
+            counts = None if self.checks_fit else dense_counts(self.embedding, terms)
+            self._counted = terms, counts  # an estimate is followed by its load
+        if counts is None or len(set(terms)) < len(terms):
+            return None
+        return counts, [tuple(map(terms.index, role)) for role in roles]

@@ -28,6 +28,8 @@ class Embedding:
     rows : ndarray of int
         The rows whose furthest lag lies in the same trial with no gap between, and that `mask`
         keeps. A term's value for such a row is that of its variable in ``row - lag``.
+    unbroken : bool
+        Whether those are all the rows from the furthest lag on.
     nuisance : Nuisance
     surrogates : Surrogates
     seed : int
@@ -50,16 +52,19 @@ class Embedding:
         self.series = series
         self.n_variables = len(series.names)
         self.lags = tuple(sorted({0, *lags}))
-        if mask is None and series.age[-1] == len(series) - 1:
-            self.rows = series.age[self.lags[-1] :]  # in one unbroken run, that is the row's number
-        else:
-            usable = series.age >= self.lags[-1]
-            self.rows = np.flatnonzero(usable if mask is None else usable & mask)
+        self._mask, self.unbroken = mask, mask is None and series.unbroken
         self.nuisance = nuisance or Nuisance.none(len(series), self.n_variables)
         self.surrogates = surrogates or Surrogates()
         self.seed = seed
         self.open_ended = open_ended
         self._strata: dict[tuple[int, ...], np.ndarray] = {}
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        if self.unbroken:
+            return np.arange(self.lags[-1], len(self.series))
+        usable = self.series.age >= self.lags[-1]
+        return np.flatnonzero(usable if self._mask is None else usable & self._mask)
 
     def terms(self, variables: Any, lags: Any) -> np.ndarray:
         """Each of `variables` at each of `lags`; either may be one int."""
@@ -81,6 +86,8 @@ class Embedding:
     @cached_property
     def gappy(self) -> np.ndarray:
         """Whether each variable has any missing value."""
+        if self.series.complete:
+            return np.zeros(self.n_variables, dtype=bool)
         return np.asarray(self.series.missing.any(axis=1))
 
     @cached_property
@@ -135,7 +142,7 @@ class Embedding:
         return x, y, np.hstack([z, self.nuisance.indices(y, z, rows), of_source])
 
     def strata(self, target: Terms) -> np.ndarray:
-        """For each row of the series, a class from 0 within which the nuisance is about constant."""
+        """For each row, a class from 0 with about one effect of the nuisance."""
         key = tuple(map(int, target)) if self.nuisance.names else ()
         if key not in self._strata:
             strata = np.zeros(len(self.series), dtype=np.int32)

@@ -49,7 +49,7 @@ class Nuisance:
     def indices(
         self, values: np.ndarray, given: np.ndarray, rows: np.ndarray, *, spread: bool = True
     ) -> np.ndarray:
-        """Least-squares fits of `values` and of their absolute residuals, where an F test passes."""
+        """Least-squares fits of `values` and their absolute residuals, where an F test passes."""
         columns = self.columns[rows]
         if not columns.size or not values.size:
             return columns[:, :0]
