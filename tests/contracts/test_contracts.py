@@ -12,6 +12,7 @@ import tegraph as tg
 from tegraph.contracts import Embedding, Level, Link, Prepared, Query, Selection
 from tegraph.contracts.nuisance import Nuisance
 from tegraph.contracts.surrogates import Surrogates
+from tegraph.significance.method import Method
 
 LEVEL = Level(0.05, 1e-3)
 
@@ -28,7 +29,7 @@ def drifting_pair():
 
 
 def first_to_second(estimator, embedding):
-    prepared = as_object(estimator).prepare(embedding)
+    prepared = Method(as_object(estimator)).prepare(embedding)
     source, target, given = (embedding.terms(*term) for term in ((0, 1), (1, 0), (1, 1)))
     (answer,) = prepared.estimate([Query([source], target, given)])
     search = prepared.search(target, given, np.random.default_rng(0))
