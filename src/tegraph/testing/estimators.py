@@ -32,6 +32,7 @@ def check_estimator(estimator: str | Estimator) -> None:
         has_local_values_that_average_to_the_estimate,
         agrees_with_itself_on_a_series,
         tells_links_from_noise,
+        allows_for_nuisance_terms,
     ]
     run_checks(registry.estimator(estimator) if isinstance(estimator, str) else estimator, checks)
 
@@ -117,7 +118,7 @@ def agrees_with_itself_on_a_series(estimator: Estimator) -> None:
     for x, send in _inputs(n_samples=2000):
         y = send(np.roll(x, 1), 0.3)
         direct = estimator.cmi(x[:-1], y[1:], y[:-1])
-        prepared = _textbook(estimator, x, y).raw
+        prepared = _at_one_lag(estimator, x, y).raw
         expect(
             abs(direct - prepared) < 0.03, f"cmi gave {direct}, and the prepared stage {prepared}"
         )
@@ -126,12 +127,25 @@ def agrees_with_itself_on_a_series(estimator: Estimator) -> None:
 def tells_links_from_noise(estimator: Estimator) -> None:
     (values, send), _ = _inputs(width=9, n_samples=300)
     x, *others = np.hsplit(values, 9)
-    linked = _textbook(estimator, x, send(np.roll(x, 1), 0.2)).pvalue
+    linked = _at_one_lag(estimator, x, send(np.roll(x, 1), 0.2)).pvalue
     expect(0 < linked < 0.01, f"a strong link has the p-value {linked}")
-    unlinked = [_textbook(estimator, x, other).pvalue for other in others]
+    unlinked = [_at_one_lag(estimator, x, other).pvalue for other in others]
     expect(0.05 < np.median(unlinked) <= max(unlinked) <= 1, f"noise has the p-values {unlinked}")
 
 
-def _textbook(estimator: Estimator, x: np.ndarray, y: np.ndarray) -> TransferEntropy:
+def allows_for_nuisance_terms(estimator: Estimator) -> None:
+    """With ``adjust=True``, a shared season is no link, and hides none."""
+    (values, send), _ = _inputs(width=6, n_samples=600)
+    season = 2 * np.sin(np.arange(len(values)) / 5)[:, None]
+    x, *others = np.hsplit(values, 6)
+    linked = _at_one_lag(estimator, x + season, send(np.roll(x, 1), 0.2) + season, adjust=True)
+    expect(linked.pvalue < 0.01, f"a strong link has the p-value {linked.pvalue}")
+    unlinked = [_at_one_lag(estimator, x + season, y + season, adjust=True).pvalue for y in others]
+    expect(np.median(unlinked) > 0.05, f"a shared season has the p-values {unlinked}")
+
+
+def _at_one_lag(
+    estimator: Estimator, x: np.ndarray, y: np.ndarray, *, adjust: bool = False
+) -> TransferEntropy:
     data = {"x": x[:, 0], "y": y[:, 0]}
-    return transfer_entropy(data, "x", "y", estimator=estimator, max_lag=1, history=1, adjust=False)
+    return transfer_entropy(data, "x", "y", estimator=estimator, max_lag=1, history=1, adjust=adjust)

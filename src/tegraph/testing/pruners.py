@@ -23,6 +23,7 @@ def check_pruner(pruner: str | Pruner) -> None:
         keeps_to_its_candidates,
         conditions_on_what_is_given,
         allows_for_the_search,
+        allows_for_nuisance_terms,
         never_spans_two_trials,
         repeats_itself,
     ]
@@ -71,13 +72,20 @@ def conditions_on_what_is_given(pruner: Pruner) -> None:
 
 
 def allows_for_the_search(pruner: Pruner) -> None:
-    """Of 24 targets with 14 candidates each, 1 gets a parent by right, and 12 if it does not."""
+    """Of 24 targets with 14 candidates each, 1 gets a parent by chance, and 12 if it does not."""
     systems = np.random.default_rng(2).normal(size=(3, 200, 8))
     count = sum(_edges(pruner, noise, alpha=0.05)["target"].nunique() for noise in systems)
     expect(
         count <= 5,
         f"{count} of 24 targets got a parent in noise; p-values must allow for task.family",
     )
+
+
+def allows_for_nuisance_terms(pruner: Pruner) -> None:
+    """With ``adjust=True``, a shared season is no link, and hides none."""
+    season = 2 * np.sin(np.arange(600) / 5)
+    found = _links(pruner, {name: x + season for name, x in _two_links().items()}, adjust=True)
+    expect(found == {("a", "b", (1,)), ("c", "d", (2,))}, f"under a season, it found {found}")
 
 
 def never_spans_two_trials(pruner: Pruner) -> None:
