@@ -6,7 +6,6 @@ import numpy as np
 from scipy.special import ndtri
 
 from tegraph.contracts import Query, Terms
-from tegraph.contracts.query import Misfit
 from tegraph.errors import listing
 from tegraph.numerics.columns import midranks
 from tegraph_discrete.terms import CodedTerms
@@ -45,4 +44,4 @@ def hidden_by_bins(
     if scores[best].max() < -ndtri(level / 2 / sum(score.size for score in scores)):
         return None
     names = listing(embedding.names([terms[best]]))
-    return Misfit([terms[best]], f"cannot see what matters within the bins of {names}")
+    return [terms[best]], f"cannot see what matters within the bins of {names}"

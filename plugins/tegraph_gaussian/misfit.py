@@ -7,13 +7,14 @@ from itertools import groupby, product
 import numpy as np
 from scipy.special import ndtri
 
-from tegraph.contracts import Query
-from tegraph.contracts.query import Misfit
+from tegraph.contracts import Query, Terms
 from tegraph.errors import listing
 from tegraph.numerics.columns import at_lag, products, unit_columns
 from tegraph_gaussian.conditioning import FLOOR
 from tegraph_gaussian.model import Model
 from tegraph_gaussian.moments import Moments
+
+Misfit = tuple[Terms, str]
 
 # Up to the fourth degree, polynomials follow a saturating, a U-shaped or a wavy link.
 _DEGREE = 4
@@ -92,7 +93,7 @@ class Residuals:
             kind, places = "the joint effect of", list(divmod(products.argmax(), len(positions)))
         widths = [len(self.embedding.numeric[1][v]) for v in self.embedding.variable(terms)]
         culprits = np.repeat(terms, widths)[places]
-        return Misfit(culprits, f"cannot see {kind} {listing(self.embedding.names(culprits))}")
+        return culprits, f"cannot see {kind} {listing(self.embedding.names(culprits))}"
 
     def _errors(self, models: list[Model]) -> np.ndarray:
         """Standardised residuals, a column for each target column; 0 in incomplete rows."""

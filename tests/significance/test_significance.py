@@ -72,8 +72,10 @@ def test_one_coincidence_is_no_more_surprising_than_its_odds():
 def test_two_runs_that_line_up_count_as_one_coincidence():
     """Shuffling single days would multiply the odds by the length of the run."""
     run = (np.arange(200) >= 50) & (np.arange(200) < 70)
-    pvalue = tg.transfer_entropy({"x": run, "y": delayed(run)}, "x", "y").pvalue
-    assert pvalue == pytest.approx(1 / 180, rel=0.7)
+    data = {"x": run, "y": delayed(run)}
+    plain, guarded = (tg.transfer_entropy(data, "x", "y", adjust=a).pvalue for a in (False, True))
+    assert plain == pytest.approx(1 / 180, rel=0.7)
+    assert guarded >= plain  # one run is also a drifting source
 
 
 @ignore_warnings

@@ -8,6 +8,7 @@ import numpy as np
 
 from tegraph.contracts.nuisance import Nuisance
 from tegraph.contracts.surrogates import Surrogates
+from tegraph.errors import InputError
 from tegraph.series.redundancy import Redundancy
 from tegraph.series.timeseries import TimeSeries
 
@@ -153,3 +154,16 @@ class Embedding:
                 )
             self._strata[key] = strata
         return self._strata[key]
+
+    def own_surrogate(self, terms: Terms, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """`sample`, from what the user's function makes of each variable's whole series."""
+        (values, columns), make, made = self.numeric, self.surrogates.make, {}
+        for variable in dict.fromkeys(map(self.variable, terms)) if make else ():
+            original = values[:, columns[variable]]
+            made[variable] = np.asarray(make(original, rng), dtype=float)  # type: ignore[misc]
+            if made[variable].shape != original.shape:
+                raise InputError(
+                    f"the surrogates function was given the shape {original.shape} and returned "
+                    f"{made[variable].shape}; return the same shape"
+                )
+        return np.hstack([made[self.variable(term)][rows - self.lag(term)] for term in terms])

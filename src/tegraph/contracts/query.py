@@ -38,8 +38,3 @@ class Estimates(NamedTuple):
     corrected: np.ndarray
     n_samples: np.ndarray
     enough: np.ndarray
-
-
-class Misfit(NamedTuple):
-    terms: Terms
-    reason: str

@@ -1,6 +1,5 @@
 """The permutation test, which serves any estimator."""
 
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -8,7 +7,6 @@ import numpy as np
 from tegraph.contracts import IndependenceTest, Level, Terms, sequential_pvalue
 from tegraph.contracts.embedding import NO_TERMS
 from tegraph.contracts.surrogates import Surrogates
-from tegraph.errors import InputError
 
 _NO_LOCAL_PERMUTATIONS = (
     "The surrogates' blocks leave too few rows to permute close in time, so links were tested "
@@ -57,7 +55,7 @@ class Permutation(IndependenceTest):
         self, scheme: Surrogates, source: Terms, given: Terms, level: Level, local: bool
     ) -> float:
         embedding, prepared, estimator = self.embedding, self.prepared, self.prepared.estimator
-        rows = embedding.complete_rows(self.target, given)
+        rows, rng = embedding.complete_rows(self.target, given), self.rng
         _, target, conditions = embedding.arrays(NO_TERMS, self.target, given, rows)
         fewest = prepared.fewest_samples(self.target, given)
 
@@ -69,32 +67,18 @@ class Permutation(IndependenceTest):
             return (prepared.cmi(*arrays) - estimator.bias(*arrays)) * count
 
         def shuffled() -> np.ndarray:
-            return embedding.sample(source, scheme.shuffle(rows, self.rng))
+            return embedding.sample(source, scheme.shuffle(rows, rng))
 
         def by_surrogates(count: int) -> np.ndarray:
             return np.array([evidence(surrogate()) for _ in range(count)])
 
         def by_theory(count: int) -> np.ndarray:
             arrays = values, target, conditions
-            return (estimator.null(*arrays, count, self.rng) - estimator.bias(*arrays)) * len(rows)
+            return (estimator.null(*arrays, count, rng) - estimator.bias(*arrays)) * len(rows)
 
         if (observed := evidence(values := embedding.sample(source, rows))) == -np.inf:
             return 1.0
-        surrogate = partial(self._made, scheme.make, source, rows) if scheme.make else shuffled
+        surrogate = partial(embedding.own_surrogate, source, rows, rng) if scheme.make else shuffled
         plain = not (local or scheme.make or embedding.surrogates.blocks is not None)
         exact = plain and estimator.exact_null and not np.isnan(values).any()
         return sequential_pvalue(observed, by_theory if exact else by_surrogates, level)
-
-    def _made(self, make: Callable, source: Terms, rows: np.ndarray) -> np.ndarray:
-        """The source, from what the user's function makes of each variable's whole series."""
-        embedding, made = self.embedding, {}
-        values, columns = embedding.numeric
-        for variable in dict.fromkeys(map(embedding.variable, source)):
-            original = values[:, columns[variable]]
-            made[variable] = np.asarray(make(original, self.rng), dtype=float)
-            if made[variable].shape != original.shape:
-                raise InputError(
-                    f"the surrogates function was given the shape {original.shape} and returned "
-                    f"{made[variable].shape}; return the same shape"
-                )
-        return np.hstack([made[embedding.variable(t)][rows - embedding.lag(t)] for t in source])

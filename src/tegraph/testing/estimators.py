@@ -148,4 +148,6 @@ def _at_one_lag(
     estimator: Estimator, x: np.ndarray, y: np.ndarray, *, adjust: bool = False
 ) -> TransferEntropy:
     data = {"x": x[:, 0], "y": y[:, 0]}
-    return transfer_entropy(data, "x", "y", estimator=estimator, max_lag=1, history=1, adjust=adjust)
+    return transfer_entropy(
+        data, "x", "y", estimator=estimator, max_lag=1, history=1, adjust=adjust
+    )
