@@ -116,6 +116,11 @@ def test_processes_are_kept_for_the_next_run_and_replaced_when_one_dies(tmp_path
         discover(doing(note, "processes"), n_jobs=2)
     workers = {int(file.name) for file in tmp_path.iterdir()}
     assert (os.getpid() in workers, len(workers) <= 2) == (False, True)
+    idle = [psutil.Process(worker) for worker in workers]
+    idle[0].kill()
+    while any(worker.is_running() for worker in idle):  # until the pool has noticed
+        time.sleep(0.01)
+    assert discover(doing(note, "processes"), n_jobs=2).parents("c") == ["b"]
     with pytest.raises(tg.TegraphError, match="checkpoint="):
         discover(doing(lambda _: os._exit(1), "processes"), n_jobs=2)
     assert discover(doing(note, "processes"), n_jobs=2).parents("c") == ["b"]

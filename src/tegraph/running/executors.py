@@ -24,7 +24,8 @@ def on_processes(jobs: Sequence[Job], shipment: Shipment, n_workers: int) -> Out
     """Spawned by loky, which unlike the standard library needs no ``__main__`` guard."""
     from joblib.externals.loky import ProcessPoolExecutor
 
-    if (pool := _idle.pop(key := (os.getpid(), n_workers), None)) is None:
+    pool = _idle.pop(key := (os.getpid(), n_workers), None)
+    if pool is None or pool._flags.broken:  # Ctrl-C at a prompt reaches idle workers too
         _idle.clear()  # a pool ends with the last reference to it
         share = str(max(usable_cores() // n_workers, 1))
         limits = {name: os.environ.get(name, share) for name in _THREAD_LIMITS}
