@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import TEXTBOOK, chain, delayed, links, pair
+from support import TEXTBOOK, chain, delayed, ignore_warnings, links, pair
 
 import tegraph as tg
 
@@ -54,8 +54,7 @@ def test_an_interrupted_run_resumes_where_it_stopped(path, estimator):
 
 
 def test_a_cut_at_any_byte_ends_in_the_same_graph(path):
-    data = chain(400)
-    data["bent"] = delayed(data["d"]) ** 2 + data["a"] / 9
+    data, _ = with_a_square()
     options = {"pruner": ["pairwise", "conditional"], "checkpoint": path}
     expected, whole = tg.discover(data, **options), path.read_bytes()
     assert "ksg" in expected.estimators.values()
@@ -152,13 +151,86 @@ def test_a_checkpoint_of_format_1_resumes(path):
     assert tg.discover(stored_data(), checkpoint=path, progress=pytest.fail) == graph
 
 
-def test_a_checkpoint_of_format_2_resumes_and_is_what_this_method_gives(path, tmp_path):
+@pytest.mark.parametrize("stored", ["v2", "v2-method-2"])
+def test_a_checkpoint_of_format_2_resumes_and_is_what_this_method_gives(path, stored):
     """If this fails after a change of the method, raise `METHOD` and store a new file beside it."""
-    shutil.copy(STORED.with_name("checkpoint-v2.jsonl"), path)
+    shutil.copy(STORED.with_name(f"checkpoint-{stored}.jsonl"), path)
     graph = tg.discover(stored_data(), checkpoint=path, progress=pytest.fail)
+    assert json.loads(path.read_text().splitlines()[0])["method"] == {"tegraph": 2}
     afresh = tg.discover(stored_data())
     assert links(graph) == links(afresh) == {("x", "y")}
     assert graph.edges.pvalue[0] == pytest.approx(afresh.edges.pvalue[0], rel=1e-6, abs=0)
+
+
+def as_release_wrote_it(path, data, **options):
+    """Format 1 and method 1, cut short after two targets."""
+    tg.discover(data, checkpoint=path, n_jobs=1, **options)
+    header, *jobs = map(json.loads, path.read_text().splitlines())
+    jobs = [job for job in jobs if job["job"].startswith("0 first")][:2]
+    lines = [{"format": header["format"], "version": 1, "run": header["run"]}]
+    lines += [{key: job[key] for key in ("job", "targets", "warnings", "notes")} for job in jobs]
+    path.write_text("".join(json.dumps(line) + "\n" for line in lines))
+    return path.read_bytes()
+
+
+def copying(n_symbols):
+    rng = np.random.default_rng(0)
+    x, noise = rng.integers(n_symbols, size=(2, 12_000))
+    data = {"x": x + 0.5, "y": np.where(rng.random(len(x)) < 0.9, delayed(x), noise) + 0.5}
+    return data, {"estimator": tg.estimator("discrete", bins=n_symbols), "max_lag": 1, "history": 1}
+
+
+def with_a_walk():
+    walk = np.random.default_rng(1).normal(size=400).cumsum()
+    return chain(400) | {"walk": walk}, {"estimator": "gaussian"}
+
+
+def with_a_square():
+    data = chain(400)
+    return data | {"square": delayed(data["d"]) ** 2 + data["a"] / 9}, {}
+
+
+@pytest.mark.parametrize(("case", "reason"), [(with_a_walk, "drifting"), (with_a_square, "auto")])
+def test_method_1_is_left_alone_where_the_computation_has_changed(path, case, reason):
+    data, options = case()
+    before = as_release_wrote_it(path, data, **options)
+    with pytest.raises(tg.InputError, match=rf"{reason}.*resume it with tegraph 0\.1\.0"):
+        tg.discover(data, checkpoint=path, **options)
+    assert path.read_bytes() == before
+
+
+def test_method_1_is_left_alone_where_it_switched_an_estimator_and_this_run_does_not(path):
+    before = STORED.read_text().replace("0 first 0 1", "0 handed-over 0 1")
+    path.write_text(before)
+    with pytest.raises(tg.InputError, match="switches estimators"):
+        tg.discover(stored_data(), checkpoint=path)
+    assert path.read_text() == before
+
+
+@ignore_warnings
+@pytest.mark.parametrize("n_symbols", [52, 53])
+def test_method_1_resumes_only_while_its_robust_test_could_run(path, n_symbols):
+    """12,000 samples × 53² pairs of symbols is the first count above 2²⁵."""
+    data, options = copying(n_symbols)
+    header = as_release_wrote_it(path, data, **options).decode().splitlines()[0]
+    line = STORED.read_text().splitlines()[2]  # x drives y
+    path.write_text(before := f"{header}\n{line}\n")
+    if n_symbols == 52:
+        reports = []
+        tg.discover(data, checkpoint=path, progress=lambda n, _: reports.append(n), **options)
+        assert reports == [2]
+    else:
+        with pytest.raises(tg.InputError, match="too large for the robust test"):
+            tg.discover(data, checkpoint=path, **options)
+        assert path.read_text() == before
+
+
+def test_a_setting_that_only_the_file_has_is_another_run(path):
+    before = STORED.read_text().replace('"run": {', '"run": {"test": "0", ')
+    path.write_text(before)
+    with pytest.raises(tg.InputError, match=r"settings \('test'"):
+        tg.discover(stored_data(), checkpoint=path)
+    assert path.read_text() == before
 
 
 def test_any_changed_digit_is_noticed_and_changes_nothing(path):

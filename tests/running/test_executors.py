@@ -47,7 +47,7 @@ def executor(request):
 def mixed():
     """Under "auto", its targets go to three estimators."""
     data = chain(600)
-    return data | {"bent": delayed(data["d"]) ** 2 + data["a"] / 9, "coin": data["c"][::-1] > 0}
+    return data | {"square": delayed(data["d"]) ** 2 + data["a"] / 9, "coin": data["c"][::-1] > 0}
 
 
 def third_party(folder=None, fatal=False):

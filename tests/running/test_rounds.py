@@ -1,6 +1,7 @@
 """A pruner's own rounds give the same values fresh, resumed and with no checkpoint."""
 
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -69,3 +70,10 @@ def test_another_estimators_answer_is_not_reused(tmp_path):
 
     assert values(label, tmp_path / "run") == ["gaussian"] * 2
     assert values(label, tmp_path / "run", "ksg") == ["ksg"] * 2
+
+
+def test_a_round_may_have_several_tasks_for_one_target(tmp_path):
+    tasks = [replace(tasks_under("gaussian")[0], seed=(seed,)) for seed in range(3)]
+    for function in (lambda task: task.seed[0], pytest.fail):
+        with closing(Checkpoint(tmp_path / "run", {}, {"tegraph": 2})) as checkpoint:
+            assert run_round(function, tasks, tg.Pruner(), Workers(), checkpoint, "0") == [0, 1, 2]

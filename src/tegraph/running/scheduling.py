@@ -50,9 +50,12 @@ def run_tasks(
     """Apply `select` to every task that `checkpoint` does not have under the name `step`."""
     outcomes: dict[str, Outcome] = {}
     jobs: dict[str, Job] = {}
-    batches = {f"{step} {' '.join(str(t.target) for t in own)}": own for own in _batches(tasks)}
-    for key, batch in batches.items():
-        prepared = batch[0].prepared
+    batches: dict[str, list[Task]] = {}
+    for batch in _batches(tasks):
+        prepared, key = batch[0].prepared, f"{step} {' '.join(str(t.target) for t in batch)}"
+        if key in batches:  # a round may have several tasks for one target
+            key += f" #{len(batches)}"
+        batches[key] = batch
         test = getattr(prepared.method.test, "workers", "threads")
         sharing = strictest(pruner.workers, prepared.estimator.workers, test)
         jobs[key] = Job(prepared, partial(_select, select, batch, pruner, follow_up), sharing)
