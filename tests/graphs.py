@@ -4,7 +4,7 @@ import networkx as nx
 import numpy as np
 
 import tegraph as tg
-from tegraph.graph import edge_table
+from tegraph.graph import edge_table, undirected_table
 
 AWKWARD = [
     "</script><script>window.injected=1</script>",
@@ -50,3 +50,18 @@ def awkward_graph(seed):
     rng = np.random.default_rng(seed)
     names = [AWKWARD[at] for at in rng.permutation(len(AWKWARD))[: 1 + seed * 3 % len(AWKWARD)]]
     return random_graph(names, seed % 4 * len(names) // 2, seed, odd_values=True)
+
+
+def mixed_graph():
+    """For `within_a_step`: x → y at lag 0, y → z at lag 1, and z and w with no direction."""
+    edges = edge_table([("x", "y", (0,), 0.35, 1e-9, 2e-9), ("y", "z", (1,), 0.3, 1e-8, 1e-8)])
+    pairs = undirected_table([("z", "w", 0.2, -0.5, 1e-6, 3e-6)])
+    settings = {"unit": "nats"}
+    return tg.CausalGraph(nodes=list("xyzw"), edges=edges, undirected=pairs, settings=settings)
+
+
+def within_a_step(n_steps=2000):
+    """x tells log(2) / 2 nats about y in the same step, and y as much about z a step later."""
+    x, *noise = np.random.default_rng(0).normal(size=(4, n_steps))
+    y = x + noise[0]
+    return {"x": x, "y": y, "z": np.roll(y, 1) / 2**0.5 + noise[1], "w": noise[2] - noise[1]}

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import networkx as nx
@@ -9,6 +10,8 @@ import pytest
 from support import chain, links
 
 import tegraph as tg
+from tegraph.graph import undirected_table
+from tegraph.measures import drivers
 
 
 @pytest.fixture
@@ -195,3 +198,32 @@ def test_plotting_and_templates_load_only_when_asked_for(table):
     run = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "matplotlib" not in run.stderr
     assert "jinja2" not in run.stderr
+
+
+def test_undirected_pairs_are_counted_and_on_request_listed_and_exported(cli, table, monkeypatch):
+    discover, pairs = drivers.discover_with_analysis, undirected_table([("a", "d", 0.2, 1, 0, 0)])
+
+    def with_a_pair(data, **options):
+        graph, analysis = discover(data, **options)
+        return replace(graph, undirected=pairs), analysis
+
+    monkeypatch.setattr(drivers, "discover_with_analysis", with_a_pair)
+    _, output, errors = cli("discover", table, "--undirected", "--out=pairs.csv")
+    assert "Undirected pairs: 1." in errors
+    assert output.splitlines()[1].split()[:3] == ["a", "d", "0.2"]
+    assert pd.read_csv("pairs.csv").information.tolist() == [0.2]
+    for command in ("discover", "drivers"):
+        for flags in ([], ["--undirected"]):
+            cli(command, table, "--out=g.graphml", *flags)
+            assert nx.read_graphml("g.graphml").has_edge("d", "a") == bool(flags)
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["drivers", "te --source a --target b", "te --source a --target b --by-lag --max-lag 1"],
+)
+def test_the_test_can_be_chosen(cli, tmp_path, command):
+    path, out = tmp_path / "t.csv", tmp_path / "t.json"
+    pd.DataFrame(chain(100))[["a", "b"]].to_csv(path, index=False)
+    assert cli(*command.split(), path, "--test", "permutation", "--out", out)[0] == 0
+    assert json.loads(out.read_text())["settings"]["test"] == "permutation"

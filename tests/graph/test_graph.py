@@ -1,15 +1,19 @@
 import csv
 import json
+from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
 import networkx as nx
 import numpy as np
 import pytest
-from support import chain, links
+from graphs import mixed_graph
+from support import chain, ignore_warnings, links
 
 import tegraph as tg
+from tegraph.graph import undirected_table
 
+STORED = Path(__file__).parents[1] / "stored"
 NAMES = [
     ["a", "b", "c", "d"],
     [0, 1, 2, 3],
@@ -43,13 +47,73 @@ def test_names_keep_their_type_in_every_result(names):
 
 
 def test_a_graph_of_format_1_opens(tmp_path):
-    graph = tg.CausalGraph.load(Path(__file__).parents[1] / "stored" / "graph-v1.json")
+    graph = tg.CausalGraph.load(STORED / "graph-v1.json")
     assert graph.nodes == [1, 2.5, "1", ("left", 2)]
     assert links(graph) == {(1, 2.5), (2.5, "1")}
     assert graph.edges.lags.tolist() == [(1,), (1,)]
     assert (graph.settings["given"], graph.n_samples["1"]) == ([("left", 2)], 1998)
+    assert graph.n_candidates == {1: 4, 2.5: 4, "1": 4, ("left", 2): 6}
+    assert (graph.threshold, len(graph.undirected)) == (0.01 * 2 / 4, 0)
     graph.write_html(tmp_path / "report.html")
     assert "2 links among 4 variables" in (tmp_path / "report.html").read_text("utf-8")
+
+
+@ignore_warnings
+@pytest.mark.parametrize(
+    ("options", "n_sources", "threshold"),
+    [
+        ({}, {"a": 3, "b": 3, "c": 3, "d": 3}, 0.01 * 2 / 4),
+        ({"allowed": [("a", "b"), ("d", "b"), ("b", "c")]}, {"b": 2, "c": 1}, 0.01),
+        ({"forbidden": [("a", "b")], "targets": ["b", "d"]}, {"b": 2, "d": 3}, 0.01 / 2),
+        ({"given": "d", "correction": "target"}, {"a": 2, "b": 2, "c": 2, "d": 3}, 0.01),
+    ],
+)
+def test_format_1_gets_its_search_back_from_its_settings(tmp_path, options, n_sources, threshold):
+    path = tmp_path / "graph.json"
+    graph = tg.discover(chain() | {"flat": np.ones(2000)}, alpha=0.01, max_lag=2, **options)
+    graph.save(path)
+    new = ("undirected", "n_candidates", "threshold")
+    old = {key: value for key, value in json.loads(path.read_text()).items() if key not in new}
+    path.write_text(json.dumps(old | {"version": 1}))
+    loaded = tg.CausalGraph.load(path)
+    assert loaded.n_candidates == {target: 2 * count for target, count in n_sources.items()}
+    assert loaded.threshold == pytest.approx(threshold)
+    assert loaded == replace(graph, threshold=loaded.threshold)
+    assert graph.threshold == pytest.approx(threshold)
+
+
+def test_a_graph_of_format_2_opens_and_is_written_the_same(tmp_path):
+    graph = tg.CausalGraph.load(STORED / "graph-v2.json")
+    assert graph.edges.lags.tolist() == [(0, 1), (1,)]
+    assert graph.undirected.to_numpy().tolist() == [[1, ("left", 2), 0.2, -0.5, 1e-6, 3e-6]]
+    assert (graph.n_candidates[("left", 2)], graph.threshold) == (6, 0.005)
+    graph.save(tmp_path / "graph.json")
+    assert (tmp_path / "graph.json").read_text() == (STORED / "graph-v2.json").read_text()
+
+
+def test_undirected_pairs_are_no_arrows_unless_asked_for():
+    graph = mixed_graph()
+    assert (graph.parents("y"), graph.parents("w"), graph.children("z")) == (["x"], [], [])
+    assert list(graph.to_networkx().edges(data="lags")) == [("x", "y", (0,)), ("y", "z", (1,))]
+    both = graph.to_networkx(undirected=True)
+    pair = {"information": 0.2, "effect": -0.5, "pvalue": 1e-6, "qvalue": 3e-6}
+    assert both.edges["z", "w"] == both.edges["w", "z"] == pair | {"kind": "undirected"}
+    assert tg.CausalGraph.from_networkx(both) == graph
+
+
+def test_an_undirected_pair_never_replaces_an_arrow():
+    graph = replace(mixed_graph(), undirected=undirected_table([("y", "z", 0.2, 0.5, 0.0, 0.0)]))
+    kinds = nx.get_edge_attributes(graph.to_networkx(undirected=True), "kind")
+    assert (kinds["y", "z"], kinds["z", "y"]) == ("directed", "undirected")
+
+
+def test_graphml_holds_lag_0_and_on_request_undirected_pairs(tmp_path):
+    graph, path = mixed_graph(), tmp_path / "graph.graphml"
+    graph.write_graphml(path)
+    assert len(nx.read_graphml(path).edges) == 2
+    graph.write_graphml(path, undirected=True)
+    assert nx.read_graphml(path).edges["w", "z"]["weight"] == 0.2
+    assert tg.CausalGraph.from_networkx(nx.read_graphml(path)) == graph
 
 
 @pytest.mark.parametrize(

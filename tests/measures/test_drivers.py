@@ -1,10 +1,14 @@
+from functools import partial
+
 import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+from graphs import mixed_graph, within_a_step
 from support import TEXTBOOK, chain, delayed, ignore_warnings, pair
 
 import tegraph as tg
+from tegraph.discovery import analysis
 
 
 def mean_isxr(n_seeds, **options):
@@ -149,7 +153,46 @@ def test_links_that_only_just_passed_are_not_overrated():
     assert np.mean(covered) >= 0.92
 
 
-def test_stability_tells_solid_links_from_lucky_ones(cli, tmp_path):
+def test_the_correction_for_selection_counts_only_the_candidates_searched():
+    values = np.random.default_rng(3).normal(size=(500, 30))
+    values[:, 1] += 0.2 * delayed(values[:, 0])
+    others = list(range(2, 30))
+
+    def kept(**options):
+        graph = tg.discover(values, targets=[1], **TEXTBOOK, **options)
+        plain = tg.key_drivers(values, graph=graph.to_networkx()).out_te[0]
+        return tg.key_drivers(values, graph=graph).out_te[0] / plain, graph.n_candidates[1]
+
+    among_all, alone = kept(), kept(allowed=[(0, 1)])
+    assert (among_all[1], alone[1], kept(given=others[:5])[1]) == (29, 1, 24)
+    assert kept(forbidden=[(other, 1) for other in others]) == pytest.approx(alone)
+    assert among_all[0] + 0.05 < alone[0] < 1
+
+
+@pytest.mark.parametrize("analyse", [tg.key_drivers, partial(tg.stability, n_subsamples=2)])
+def test_each_discovery_and_its_ranking_share_one_nuisance_search(monkeypatch, analyse):
+    searches, find = [], analysis.find_nuisance
+    monkeypatch.setattr(analysis, "find_nuisance", lambda *a: searches.append(a) or find(*a))
+    analyse(chain(500))
+    assert len(searches) == (1 if analyse is tg.key_drivers else 3)
+
+
+def test_the_shared_nuisance_terms_give_the_table_of_a_second_search():
+    data = {name: values + np.linspace(0, 5, 2000) for name, values in chain().items()}
+    table = tg.key_drivers(data)
+    assert table.attrs["settings"]["adjusted_for"]
+    pd.testing.assert_frame_equal(table, tg.key_drivers(data, graph=tg.discover(data)))
+
+
+@pytest.mark.parametrize("options", [{}, {"max_lag": 2}, {"estimator": "ksg"}])
+def test_out_te_counts_arrows_at_lag_0_and_no_undirected_pair(options):
+    table = tg.key_drivers(within_a_step(), graph=mixed_graph(), **options).loc[list("xyzw")]
+    assert table.out_te.tolist() == pytest.approx([0.347, 0.347, 0, 0], abs=0.05)
+    assert table.in_te.tolist() == pytest.approx([0, 0.347, 0.347, 0], abs=0.05)
+    assert table.out_degree.tolist() == [1, 1, 0, 0]
+
+
+def test_stability_tells_solid_links_from_marginal_ones(cli, tmp_path):
     data = chain(1000)
     data["e"] = 0.16 * delayed(data["d"]) + np.random.default_rng(5).normal(size=1000)
     found = tg.stability(data, top=2)

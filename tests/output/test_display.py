@@ -1,5 +1,5 @@
 import pytest
-from graphs import random_graph
+from graphs import mixed_graph, random_graph
 from support import chain
 
 import tegraph as tg
@@ -30,6 +30,13 @@ def test_a_large_graph_prints_its_first_links_and_counts_the_rest():
     lines = repr(random_graph(900, 2700)).splitlines()
     assert lines[0] == "CausalGraph: 900 variables, 2,700 links"
     assert lines[12:] == ["... and 2,690 more"]
+
+
+def test_a_graph_prints_its_undirected_pairs():
+    lines = repr(mixed_graph()).splitlines()
+    assert lines[0] == "CausalGraph: 4 variables, 2 links and 1 undirected pair"
+    assert lines[2].split()[:3] == ["x", "y", "0"]
+    assert lines[-1].split() == ["z", "w", "0.2", "-0.5", "1e-06", "3e-06"]
 
 
 def test_showing_an_estimate_starts_no_test():

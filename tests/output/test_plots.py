@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import combinations
 
 import matplotlib as mpl
@@ -5,7 +6,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
-from graphs import awkward_graph, random_graph
+from graphs import awkward_graph, mixed_graph, random_graph
 from matplotlib.figure import Figure
 from matplotlib.patches import FancyArrowPatch
 from support import chain, pair
@@ -49,6 +50,15 @@ def test_a_large_network_shows_its_strongest_part_and_says_so():
     assert 20 < n_shown < 40
     assert f"{len(arrows(ax))} of 2,700 links, {n_shown} of 900 variables" in ax.get_title()
     assert {leader, *graph.edges.iloc[0, :2]} <= {text.get_text() for text in ax.texts}
+
+
+def test_undirected_pairs_are_dashed_lines_that_can_be_left_out():
+    ax = drawn(mixed_graph().plot)
+    assert [line.get_linestyle() for line in arrows(ax)] == ["-", "-", "--"]
+    assert ax.get_title() == "2 links and 1 undirected pair among 4 variables"
+    assert "0" in [text.get_text() for text in labels(ax)]
+    assert len(arrows(drawn(mixed_graph().plot, undirected=False))) == 2
+    assert len(arrows(drawn(replace(mixed_graph(), edges=mixed_graph().edges[:0]).plot))) == 1
 
 
 def test_size_follows_out_te_and_width_follows_te():

@@ -3,10 +3,11 @@ import json
 import os
 import re
 import shutil
+from dataclasses import replace
 
 import pandas as pd
 import pytest
-from graphs import AWKWARD, awkward_graph, random_graph
+from graphs import AWKWARD, awkward_graph, mixed_graph, random_graph
 from selenium import webdriver
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.actions.wheel_input import ScrollOrigin
@@ -14,6 +15,7 @@ from selenium.webdriver.support.wait import WebDriverWait
 from support import chain
 
 import tegraph as tg
+from tegraph import hooks, registry
 from tegraph.output.text import printable
 
 OFFLINE_FLAGS = (
@@ -159,6 +161,22 @@ def test_names_stay_text_in_the_browser(opened):
     assert reader.texts("h1") == ["Who drives whom in <b>.csv"]
 
 
+def test_undirected_pairs_are_drawn_and_listed(opened):
+    reader = opened(mixed_graph())
+    styles = reader.value("drawing.edges().map(edge => edge.style('line-style'))")
+    assert styles == ["solid", "solid", "dashed"]
+    assert reader.texts("#undirected tbody button") == ["z", "w"]
+    reader.search("z")
+    assert reader.texts("#details h4") == ["Drives (0)", "Driven by (1)", "Undirected with (1)"]
+    assert reader.texts("#details button") == ["y", "w"]
+
+
+def test_a_graph_with_only_undirected_pairs_is_not_called_empty(tmp_path):
+    page = text_of(replace(mixed_graph(), edges=mixed_graph().edges[:0]), tmp_path)
+    assert "0 links and 1 undirected pair among 4 variables" in page
+    assert "no proof of independence" not in page
+
+
 def test_an_empty_graph_explains_itself(opened):
     graph = tg.discover({name: chain(300)[name] for name in "ad"})
     reader = opened(graph)
@@ -191,6 +209,24 @@ def test_the_methods_follow_the_settings(tmp_path):
     assert "For these: Transfer entropy (TE; Schreiber 2000) was estimated in nats" in other
     assert "Novelli" not in other
     assert "Benjamini" not in other
+
+
+@pytest.mark.parametrize(
+    ("kind", "lead"), [("estimator", "using"), ("test", "assessed by"), ("pruner", "chosen by")]
+)
+def test_any_plugin_describes_itself_in_the_methods(tmp_path, monkeypatch, kind, lead):
+    graph, work = tg.discover(chain(500)), "J. Doe (2020). A method."
+    spec = hooks.Spec(
+        "mine", "a:B", contract=2, description="my way (Doe 2020)", references=(work,)
+    )
+    entries = (*registry.installed(), registry.Entry("mine", kind, "stranger", "a", spec))
+    monkeypatch.setattr(registry, "installed", lambda: entries)
+    assert work not in text_of(graph, tmp_path)
+    page = text_of(replace(graph, settings=graph.settings | {kind: "mine"}), tmp_path)
+    assert f"{lead} my way (Doe 2020)" in page
+    assert work in page
+    page = text_of(replace(graph, settings=graph.settings | {kind: "gone"}), tmp_path)
+    assert f"{lead} the {kind} gone" in page
 
 
 def test_a_report_names_its_files_but_not_their_folders(tmp_path):

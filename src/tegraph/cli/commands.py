@@ -13,9 +13,6 @@ from tegraph.cli import reading
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 
 Top = Annotated[int | None, typer.Option(min=1, help="Print only this many rows.")]
-ADJACENCY: opt.Group = {
-    "adjacency": (Path, "A .csv to write the graph to as a matrix, with sources in rows.")
-}
 
 
 @app.callback(invoke_without_command=True)
@@ -30,7 +27,7 @@ def overview(
 
 
 @app.command()
-@opt.taking(opt.OUT, ADJACENCY, opt.SHARED, opt.DISCOVERY, reading.READING, reading.TAXA)
+@opt.taking(opt.OUT, opt.GRAPH, opt.SHARED, opt.DISCOVERY, reading.READING, reading.TAXA)
 def drivers(
     files: reading.Files,
     graph: Annotated[Path | None, typer.Option(help="A .json from 'tegraph discover'.")] = None,
@@ -44,15 +41,17 @@ def drivers(
     (.graphml).
     """
     from tegraph.cli import output, saving, views
+    from tegraph.measures.drivers import discover_and_rank
 
     out = saving.Destinations(typed, files, has_graph=prune or bool(graph), other_input=graph)
     series = reading.read(files, typed)
-    shared = opt.for_analysis(typed, series.names, opt.SHARED)
-    search = opt.for_analysis(typed, series.names, opt.DISCOVERY)
+    options = opt.for_analysis(typed, series.names, opt.SHARED, opt.DISCOVERY)
     found = tg.CausalGraph.load(graph) if graph else None
     if prune and found is None:
-        found, search = tg.discover(series, **shared, **search), _running(search)
-    table = tg.key_drivers(series, graph=found, prune=prune, **shared, **search)
+        found, rank = discover_and_rank(series, **options)
+        table = rank()
+    else:
+        table = tg.key_drivers(series, graph=found, prune=prune, **options)
     view = views.Ranking(table) if found is None else views.Network(found, lambda: table)
     out.report_table(series, table, view, index=True, top=top, graph=found)
     if prune and (n_idle := (table.out_degree == 0).sum()) > len(table) / 2:
@@ -60,26 +59,29 @@ def drivers(
 
 
 @app.command()
-@opt.taking(opt.OUT, ADJACENCY, opt.SHARED, opt.DISCOVERY, reading.READING, reading.TAXA)
+@opt.taking(opt.OUT, opt.GRAPH, opt.SHARED, opt.DISCOVERY, reading.READING, reading.TAXA)
 def discover(files: reading.Files, top: Top = None, **typed: Any) -> None:
     """List who drives whom.
 
     Writes a report (.html), a picture (.png, .svg), .csv, .graphml, or .json (the whole graph, to
-    load again).
+    load again). With --undirected, the table and the .csv list the undirected pairs instead.
     """
     from tegraph.cli import output, saving, views
+    from tegraph.measures.drivers import discover_and_rank
+    from tegraph.writing import write_csv
 
     out = saving.Destinations(typed, files, has_graph=True)
     series = reading.read(files, typed)
-    shared = opt.for_analysis(typed, series.names, opt.SHARED)
-    search = opt.for_analysis(typed, series.names, opt.DISCOVERY)
-    graph = tg.discover(series, **shared, **search)
+    options = opt.for_analysis(typed, series.names, opt.SHARED, opt.DISCOVERY)
+    graph, rank = discover_and_rank(series, **options)
     out.describe(series, graph.settings, graph.notes, graph)
-    rank = partial(tg.key_drivers, series, graph=graph, **shared, **_running(search))
     view = views.Network(graph, cache(lambda: rank() if len(graph.edges) else None), ranked=False)
+    table, undirected = graph.edges, bool(typed["undirected"])
     writers: saving.Writers = {".csv": graph.write_csv, ".json": graph.save}
-    writers[".graphml"] = graph.write_graphml
-    out.write(series, writers, view, graph, partial(output.show, graph.edges, index=False, top=top))
+    writers[".graphml"] = partial(graph.write_graphml, undirected=undirected)
+    if undirected:
+        table, writers[".csv"] = graph.undirected, partial(write_csv, graph.undirected, index=False)
+    out.write(series, writers, view, graph, partial(output.show, table, index=False, top=top))
 
 
 @app.command()
@@ -105,7 +107,7 @@ def connectivity(
 
 
 @app.command()
-@opt.taking(opt.OUT, ADJACENCY, opt.SHARED, opt.DISCOVERY, reading.READING, reading.TAXA)
+@opt.taking(opt.OUT, opt.GRAPH, opt.SHARED, opt.DISCOVERY, reading.READING, reading.TAXA)
 def stability(
     files: reading.Files,
     n_subsamples: Annotated[int, typer.Option(help="How often to repeat the analysis.")] = 30,
@@ -131,7 +133,7 @@ def stability(
 
 
 @app.command()
-@opt.taking(opt.GIVEN, opt.OUT, opt.SHARED, opt.PROGRESS, reading.READING, reading.TAXA)
+@opt.taking(opt.GIVEN, opt.OUT, opt.SHARED, opt.TEST, opt.PROGRESS, reading.READING, reading.TAXA)
 def te(
     files: reading.Files,
     source: Annotated[list[str], typer.Option(help="The driving variable. Repeatable.")],
@@ -153,7 +155,7 @@ def te(
     out = saving.Destinations(typed, files)
     series = reading.read(files, typed)
     roles = opt.variables(source, series.names), opt.variables(target, series.names)
-    options = opt.for_analysis(typed, series.names, opt.SHARED, opt.GIVEN)
+    options = opt.for_analysis(typed, series.names, opt.SHARED, opt.TEST, opt.GIVEN)
     view: views.View
     if by_lag or window is not None:
         options |= {"progress": typed["progress"]}
@@ -170,19 +172,20 @@ def te(
 
 @app.command()
 def plugins() -> None:
-    """List the installed estimators and pruners."""
+    """List the installed estimators, tests and pruners."""
     from tegraph.cli import output
 
     output.show_list(tg.plugins())
 
 
 @app.command()
-@opt.taking(opt.OUT, ADJACENCY)
+@opt.taking(opt.OUT, opt.GRAPH)
 def demo(
     seed: Annotated[int, typer.Option(help="Picks the simulated system.")] = 0, **typed: Any
 ) -> None:
     """Find the one driver planted among 879 simulated taxa. Writes what 'drivers' does."""
     from tegraph.cli import output, saving, views
+    from tegraph.measures.drivers import discover_and_rank
 
     out = saving.Destinations(typed, has_graph=True)
     system = tg.simulate.planted_driver(seed=seed)
@@ -191,15 +194,11 @@ def demo(
         f"Simulated {len(system.data.names)} taxa over {len(system.data)} days. Taxon {driver} "
         f"drives {list(system.graph[driver])}; all others are independent."
     )
-    graph = tg.discover(system.data)
-    table = tg.key_drivers(system.data, graph=graph)
+    graph, rank = discover_and_rank(system.data)
+    table = rank()
     view = views.Network(graph, lambda: table)
     out.report_table(system.data, table, view, index=True, top=5, graph=graph)
     verdict = "the planted driver" if table.index[0] == driver else "not the planted driver"
     output.say(f"First by OutTE is taxon {table.index[0]}, {verdict}.")
     if not out.for_people():
         output.say("For a picture and a report, run: tegraph demo --out demo.png --out demo.html")
-
-
-def _running(options: dict[str, Any]) -> dict[str, Any]:
-    return {name: options[name] for name in ("n_jobs", "executor", "progress") if name in options}

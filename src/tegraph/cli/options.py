@@ -33,6 +33,7 @@ SEARCH: Group = {
     "scheduler": (str, "A Dask scheduler to run on: its address, or its scheduler file."),
     **PROGRESS,
 }
+TEST: Group = {"test": (str, "A test from 'tegraph plugins'. [default: the estimator's own]")}
 GIVEN: Group = {"given": (list[str], "A variable to condition on. Repeatable.")}
 DISCOVERY: Group = {
     "alpha": (float, "The error rate. [default: 0.05]"),
@@ -42,8 +43,13 @@ DISCOVERY: Group = {
     "forbidden": (list[str], "Never draw this link, written 'a->b'. Repeatable."),
     "min_te": (float, "Leave out links weaker than this."),
     "checkpoint": (Path, "A file that keeps finished targets. The same command resumes from it."),
+    **TEST,
     **GIVEN,
     **SEARCH,
+}
+GRAPH: Group = {
+    "adjacency": (Path, "A .csv to write the graph to as a matrix, with sources in rows."),
+    "undirected": (bool, "Add the undirected pairs to a .graphml."),
 }
 OUT: Group = {"out": (list[Path], "A file to write, in the format of its extension. Repeatable.")}
 
@@ -71,6 +77,7 @@ def for_analysis(
     """The typed options of `groups`, as the library takes them."""
     parsers: dict[str, Callable] = {
         "estimator": lambda text: text if text == "auto" else _plugin(tg.estimator, text),
+        "test": lambda text: text if text == "auto" else _plugin(tg.independence_test, text),
         "pruner": lambda texts: [_plugin(tg.pruner, text) for text in texts],
         "max_lag": _literal,
         "history": _literal,

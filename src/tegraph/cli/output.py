@@ -66,7 +66,7 @@ def _narrowed(table: pd.DataFrame, index: bool, width: int) -> pd.DataFrame:
 def _with_short_names(table: pd.DataFrame, width: int) -> pd.DataFrame:
     table = table.set_axis(pd.Index(short_names(table.index, width), name=table.index.name))
     table = table.set_axis(short_names(table.columns, width), axis=1)
-    for end in {"source", "target", "given"} & set(table.select_dtypes(exclude="number")):
+    for end in {"source", "target", "given", "a", "b"} & set(table.select_dtypes(exclude="number")):
         names = list(dict.fromkeys(table[end]))
         short = dict(zip(names, short_names(names, width), strict=True))
         table[end] = [short[name] for name in table[end]]
@@ -83,6 +83,8 @@ def describe(
         say(note)
     lags = ",".join(map(str, settings["lags"]))
     links = "" if graph is None else f" Links: {len(graph.edges)}."
+    if graph is not None and len(graph.undirected):
+        links += f" Undirected pairs: {len(graph.undirected)}."
     say(
         f"Variables: {len(series.names)}. Rows: {len(series)}. "
         f"Estimator: {settings['estimator'] or 'none'}. Lags: {lags}. "

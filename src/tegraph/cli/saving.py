@@ -39,6 +39,7 @@ class Destinations:
     ) -> None:
         self._paths, self._adjacency = typed["out"] or [], typed.get("adjacency")
         self._files, self._remarks = files, _recorded_warnings()
+        self._undirected = bool(typed.get("undirected"))
         others = other_input, typed.get("metadata"), typed.get("checkpoint")
         inputs = [path for path in (*files, *others) if path is not None]
         for path in self._paths:
@@ -128,7 +129,9 @@ class Destinations:
         writers: Writers = {".csv": partial(writing.write_csv, table, index=index)}
         writers[".json"] = write_json
         if graph is not None:
-            writers[".graphml"] = partial(graph.write_graphml, nodes=table if index else None)
+            writers[".graphml"] = partial(
+                graph.write_graphml, nodes=table if index else None, undirected=self._undirected
+            )
         self.describe(series, table.attrs["settings"], table.attrs["notes"], graph)
         self.write(series, writers, view, graph, partial(output.show, table, index=index, top=top))
 

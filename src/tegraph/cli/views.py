@@ -93,9 +93,11 @@ class Profile(View):
     name: str
 
     def draw(self, ax: "Axes") -> "Axes":
+        from tegraph.output.plots.canvas import set_title
+
         windowed = "window" in self.table.attrs["settings"]
         (tg.plot.time_resolved if windowed else tg.plot.delay_profile)(self.table, ax=ax)
-        tg.plot.canvas.set_title(ax, f"{ax.get_title()}: {self.name}")
+        set_title(ax, f"{ax.get_title()}: {self.name}")
         return ax
 
     def page(self, source: Source) -> "Page":

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
+from itertools import permutations
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
@@ -10,12 +11,12 @@ import pandas as pd
 
 from tegraph import writing
 from tegraph.errors import InputError, suggestion
-from tegraph.graph import stored
+from tegraph.graph import exports, stored
+from tegraph.graph.display import Displayed
 from tegraph.graph.tables import TABLES, edge_table, undirected_table
 from tegraph.limits import check_size
-from tegraph.output import text
 from tegraph.series.tables import plain_names
-from tegraph.series.timeseries import as_series, name_index
+from tegraph.series.timeseries import name_index
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -26,8 +27,8 @@ _REUSED_SETTINGS = {"unit": str, "history": int, "given": list}
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class CausalGraph:
-    """Variables, and the directed, lagged links between them.
+class CausalGraph(Displayed):
+    """Variables, and the links between them.
 
     Attributes
     ----------
@@ -75,11 +76,11 @@ class CausalGraph:
     untested: dict[Hashable, str] = field(default_factory=dict)
 
     def parents(self, name: Hashable) -> list[Hashable]:
-        """The sources of the links into `name`, in the order of `nodes`."""
+        """The sources of the arrows into `name`, in the order of `nodes`."""
         return self._opposite(name, "target", "source")
 
     def children(self, name: Hashable) -> list[Hashable]:
-        """The targets of the links out of `name`, in the order of `nodes`."""
+        """The targets of the arrows out of `name`, in the order of `nodes`."""
         return self._opposite(name, "source", "target")
 
     def _opposite(self, name: Hashable, near: str, far: str) -> list[Hashable]:
@@ -88,22 +89,32 @@ class CausalGraph:
         found = {other for own, other in self.edges[[near, far]].to_numpy() if own == name}
         return [node for node in self.nodes if node in found]
 
-    def to_networkx(self) -> "nx.DiGraph":
-        """Every node and link, with the columns of `edges` and the settings as attributes."""
+    def to_networkx(self, *, undirected: bool = False) -> "nx.DiGraph":
+        """Every node and arrow, with the columns of `edges` and the settings as attributes.
+
+        With `undirected`, each such pair becomes two opposed edges with ``kind="undirected"``, and
+        arrows get ``kind="directed"``. An arrow is never replaced by one of those edges.
+        """
         import networkx as nx
 
         graph = nx.DiGraph(**self.settings)
         graph.add_nodes_from(self.nodes)
         nx.set_node_attributes(graph, self.untested, "untested")
-        for edge in self.edges.to_dict("records"):
+        arrows = self.edges.assign(kind="directed") if undirected else self.edges
+        for edge in arrows.to_dict("records"):
             graph.add_edge(edge.pop("source"), edge.pop("target"), **edge)
+        for pair in self.undirected.to_dict("records") if undirected else ():
+            for ends in permutations([pair.pop("a"), pair.pop("b")]):
+                if not graph.has_edge(*ends):
+                    graph.add_edge(*ends, kind="undirected", **pair)
         return graph
 
     @classmethod
     def from_networkx(cls, graph: "nx.DiGraph") -> "CausalGraph":
         """Take a directed graph's nodes and links. Absent attributes become ``()`` and NaN.
 
-        Self-loops are left out, since a target's own past is always conditioned on.
+        Self-loops are left out, since a target's own past is always conditioned on. Edges with
+        ``kind="undirected"`` become undirected pairs.
         """
         import networkx as nx
 
@@ -113,14 +124,17 @@ class CausalGraph:
                 f"{type(graph).__name__}; convert it, or open a saved one with CausalGraph.load"
             )
         names = dict(zip(graph, plain_names(list(graph)), strict=True))
-        edges = [
-            (
-                *(names[source], names[target], _as_lags(link.get("lags", link.get("lag", ())))),
-                *(link.get(column, np.nan) for column in ("te", "pvalue", "qvalue")),
-            )
-            for source, target, link in graph.edges(data=True)
-            if source != target
-        ]
+        edges, pairs = [], dict[frozenset, tuple]()
+        for source, target, link in graph.edges(data=True):
+            ends = names[source], names[target]
+            if source == target:
+                continue
+            if link.get("kind") == "undirected":
+                measures = (link.get(column, np.nan) for column in TABLES["undirected"][2:])
+                pairs.setdefault(frozenset(ends), (*ends, *measures))
+            else:
+                measures = (link.get(column, np.nan) for column in TABLES["edges"][3:])
+                edges.append((*ends, _as_lags(link.get("lags", link.get("lag", ()))), *measures))
         settings = {
             key: graph.graph[key]
             for key, kind in _REUSED_SETTINGS.items()
@@ -128,18 +142,28 @@ class CausalGraph:
         }
         reasons = graph.nodes(data="untested")
         untested = {names[node]: why for node, why in reasons if isinstance(why, str)}
-        nodes = list(names.values())
-        return cls(nodes=nodes, edges=edge_table(edges), settings=settings, untested=untested)
+        return cls(
+            nodes=list(names.values()),
+            edges=edge_table(edges),
+            undirected=undirected_table(pairs.values()),
+            settings=settings,
+            untested=untested,
+        )
 
     def plot(self, **options: Any) -> "Axes":
         """Draw the network. The options are those of `tegraph.plot.network`."""
-        from tegraph.plot import network
+        from tegraph.output.plots.networks import network
 
         return network(self, **options)
 
-    def write_graphml(self, path: str | PathLike, *, nodes: pd.DataFrame | None = None) -> None:
-        """Write GraphML. `nodes`, such as the result of `key_drivers`, adds node attributes."""
-        writing.write_graphml(self.to_networkx(), path, nodes)
+    def write_graphml(
+        self, path: str | PathLike, *, nodes: pd.DataFrame | None = None, undirected: bool = False
+    ) -> None:
+        """Write ``to_networkx(undirected=undirected)`` as GraphML.
+
+        `nodes`, such as the result of `key_drivers`, adds node attributes.
+        """
+        exports.write_graphml(self.to_networkx(undirected=undirected), path, nodes)
 
     def write_csv(self, path: str | PathLike) -> None:
         """Write `edges`. A variable that is untested or has no link gets a row with no target."""
@@ -159,11 +183,16 @@ class CausalGraph:
         matrix[tuple(self.link_ends().T)] = self.edges["te"] if weighted else 1
         return pd.DataFrame(matrix, *(name_index(self.nodes, end) for end in ("source", "target")))
 
-    def link_ends(self) -> np.ndarray:
-        """The places in `nodes` of each link's source and target, shape (n_links, 2)."""
+    def link_ends(self, *, undirected: bool = False) -> np.ndarray:
+        """The places in `nodes` of each arrow's source and target, shape (n_links, 2).
+
+        With `undirected`, those of each undirected pair follow.
+        """
         place = {name: at for at, name in enumerate(self.nodes)}
-        ends = [[place[name] for name in self.edges[end]] for end in ("source", "target")]
-        return np.array(ends, dtype=int).T
+        names = [*self.edges[["source", "target"]].to_numpy().flat]
+        if undirected:
+            names += self.undirected[["a", "b"]].to_numpy().flat
+        return np.array([place[name] for name in names], dtype=int).reshape(-1, 2)
 
     def write_adjacency(self, path: str | PathLike, *, weighted: bool = True) -> None:
         """Write `adjacency` as CSV."""
@@ -188,12 +217,9 @@ class CausalGraph:
         files : path or list of paths
             Where the data were read from. Only their names and sizes are shown.
         """
-        from tegraph.output.report.graph_report import graph_page
-        from tegraph.output.report.provenance import Source
+        from tegraph.output.report.graph_report import write_report
 
-        paths = [files] if isinstance(files, str | PathLike) else files
-        source = Source(None if data is None else as_series(data, self), paths)
-        graph_page(self, source, drivers).write(path)
+        write_report(self, path, data, drivers, files)
 
     def save(self, path: str | PathLike) -> None:
         """Write the whole graph as versioned JSON, for `load`."""
@@ -211,20 +237,9 @@ class CausalGraph:
         same_tables = all(getattr(self, key).equals(getattr(other, key)) for key in rest)
         return same_tables and vars(self) | rest == vars(other) | rest
 
-    def __repr__(self) -> str:
-        return text.as_text(self._summary())
-
-    def _repr_html_(self) -> str:
-        return text.as_html(self._summary())
-
-    def _summary(self) -> list[str | pd.DataFrame]:
-        sizes = text.counted(len(self.nodes), "variable"), text.counted(len(self.edges), "link")
-        head = [f"CausalGraph: {', '.join(sizes)}", *text.untested_lines(self.untested)]
-        return [*head, self.edges] if len(self.edges) else [*head, *self.notes[-1:]]
-
 
 def _as_lags(lags: Any) -> tuple[int, ...]:
     listed = lags.replace(",", " ").split() if isinstance(lags, str) else np.ravel(lags).tolist()
-    if not all(str(lag).isdecimal() and int(lag) > 0 for lag in listed):
-        raise InputError(f"a link has the lags {lags!r}; lags are whole numbers of at least 1")
+    if not all(str(lag).isdecimal() for lag in listed):
+        raise InputError(f"a link has the lags {lags!r}; lags are whole numbers of at least 0")
     return tuple(sorted({int(lag) for lag in listed}))

@@ -14,7 +14,8 @@ _CELLS_AT_ONCE = 2**22
 
 @dataclass(frozen=True)
 class Comparison:
-    """
+    """What `compare_connectivity` found.
+
     Attributes
     ----------
     correlation : float
@@ -64,6 +65,7 @@ def compare_connectivity(
     step = max(_CELLS_AT_ONCE // len(found), 1)
     sizes = [min(step, n_resamples - done) for done in range(0, n_resamples, step)]
     null = np.concatenate([correlations(rng.choice(found, (size, len(found)))) for size in sizes])
+    # As in any Monte Carlo test, the observed value counts as a draw, and near-ties as ties.
     pvalue = (int(np.count_nonzero(null >= observed - 1e-12)) + 1) / (n_resamples + 1)
     return Comparison(float(observed), pvalue, len(found), null)
 

@@ -49,7 +49,7 @@ def connectivity(
     data
         A `TimeSeries`, or anything that it takes.
     conditional : bool
-        Condition each pair on all other variables. Where the samples cannot carry that, it is
+        Condition each pair on all other variables. With too few samples for that, it is
         conditioned on the target's parents instead, with a warning.
     per_column : bool
         Divide by the target's number of columns.
@@ -123,7 +123,7 @@ def _cells(
         cells.append((sources, target, given))
     if crowded:
         notes.append(
-            "The samples cannot carry conditioning on all other variables, so the TE into "
+            "There are too few samples to condition on all other variables, so the TE into "
             f"{listing([series.names[t] for t in crowded], most=3)} is given the target's "
             "discovered parents."
         )

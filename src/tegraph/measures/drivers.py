@@ -1,5 +1,8 @@
 """Which variables drive the whole system: OutTE and InTE (Lee 2025)."""
 
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import networkx as nx
@@ -7,9 +10,10 @@ import numpy as np
 import pandas as pd
 
 from tegraph.adjusting.plan import Lags, Reach, left_open
-from tegraph.discovery.analysis import Analysis, Options
+from tegraph.contracts.nuisance import Nuisance
+from tegraph.discovery.analysis import PER_NAT, Analysis, Options
 from tegraph.discovery.choice import EstimatorChoice, looks_back
-from tegraph.discovery.discover import NAMING, discover
+from tegraph.discovery.discover import NAMING, discover_with_analysis
 from tegraph.discovery.rows import series_for
 from tegraph.discovery.untested import NO_ROLE, NO_SOURCE, NO_TARGET
 from tegraph.errors import InputError, listing
@@ -18,9 +22,10 @@ from tegraph.limits import check_pairs
 from tegraph.measures.neighbours import Neighbours
 from tegraph.running.workers import Workers
 from tegraph.series.timeseries import TimeSeries, name_index
-from tegraph.significance.winners_curse import honest_shares
+from tegraph.significance.winners_curse import selection_shrinkage
 
 _BYTES_PER_PAIR = 160
+_RUNNING = "n_jobs", "executor", "progress"
 _COLUMNS = [
     *("out_te", "in_te", "out_te_raw", "in_te_raw"),
     *("out_degree", "in_degree", "betweenness", "out_te_sum", "in_te_sum"),
@@ -35,6 +40,7 @@ def key_drivers(
     prune: bool = True,
     intervals: bool | None = None,
     estimator: EstimatorChoice = "auto",
+    test: Any = "auto",
     max_lag: Reach = "auto",
     lags: Lags = None,
     history: Reach = "auto",
@@ -55,12 +61,12 @@ def key_drivers(
     data
         A `TimeSeries`, or anything that it takes.
     graph : CausalGraph or networkx.DiGraph, optional
-        Supplies children, parents and lags. By default, `discover` makes one.
+        Its arrows give the children, parents and lags. By default, `discover` makes one.
     prune : bool
         If False, every other variable counts as a child and a parent.
     intervals : bool, optional
         Whether to compute them. By default, unless `prune` is False.
-    estimator, max_lag, lags, history, adjust, unit, seed, mask, surrogates
+    estimator, test, max_lag, lags, history, adjust, unit, seed, mask, surrogates
         As for `transfer_entropy`. With a graph, ``"auto"`` lags are the graph's own.
     **discover_options
         Passed to `discover`, such as ``alpha=`` or ``n_jobs=``.
@@ -80,36 +86,72 @@ def key_drivers(
     {'I': 2.0, 'S': 1.0}
     """
     series = series_for(data, mask, surrogates, graph, *map(discover_options.get, NAMING))
-    shared: dict[str, Any] = {"estimator": estimator, "max_lag": max_lag, "lags": lags}
-    shared |= {"history": history, "adjust": adjust, "unit": unit, "seed": seed}
-    shared |= {"mask": mask, "surrogates": surrogates}
+    options = Options(estimator, max_lag, lags, history, adjust, unit, seed, mask, surrogates, test)
+    if graph is None and prune:
+        _, rank = discover_and_rank(series, **vars(options), **discover_options)
+        return rank(intervals=intervals)
     if not prune:
         check_pairs(len(series.names), len(series.names), _BYTES_PER_PAIR, "use fewer, or prune")
-    running = {name: discover_options.get(name) for name in ("n_jobs", "executor", "progress")}
-    if graph is None and prune:
-        graph = discover(series, **shared, **discover_options)
-    elif unused := [name for name in discover_options if name not in running]:
+    if unused := [name for name in discover_options if name not in _RUNNING]:
         raise InputError(f"{listing(unused)} would go to discover, which is not run; remove it")
     if graph is not None and not isinstance(graph, CausalGraph):
         graph = CausalGraph.from_networkx(graph)
+    return _ranking(series, graph, options, discover_options, prune=prune, intervals=intervals)
 
-    options = shared if graph is None else _as_in_graph(graph, shared)
-    with Workers(**running) as workers:
-        analysis = Analysis(series, Options(**options), workers)
+
+def discover_and_rank(data: Any, **options: Any) -> tuple[CausalGraph, Callable[..., pd.DataFrame]]:
+    """`discover`, and ``rank(intervals=None)``: its `key_drivers`, with the same nuisance terms."""
+    graph, analysis = discover_with_analysis(data, **options)
+    # The analysis itself is not kept, so that its prepared estimators are freed.
+    shared = analysis.series, graph, analysis.options, options
+    return graph, partial(_ranking, *shared, nuisance=analysis.embedding.nuisance)
+
+
+def _ranking(
+    series: TimeSeries,
+    graph: CausalGraph | None,
+    options: Options,
+    running: dict[str, Any],
+    *,
+    prune: bool = True,
+    intervals: bool | None = None,
+    nuisance: Nuisance | None = None,
+) -> pd.DataFrame:
+    options = options if graph is None else _as_in_graph(graph, options)
+    with Workers(*map(running.get, _RUNNING)) as workers:
+        analysis = Analysis(series, options, workers, nuisance=nuisance)
         neighbours = Neighbours(analysis, graph, prune)
         neighbours.review()
         columns = neighbours.joint_te(intervals=prune if intervals is None else intervals)
         columns |= _centralities(series, graph) | neighbours.summed_te()
     if graph is not None and prune:
-        shares = honest_shares(graph)
-        for measure, end in (("out_te", "source"), ("in_te", "target")):
-            for column in (measure, f"{measure}_low"):
-                columns[column] *= [shares[end].get(name, 1) for name in series.names]
+        _remove_selection_bias(columns, series, graph)
         _blank_untested(columns, series, graph)
     table = pd.DataFrame(columns, index=name_index(series.names, "variable"))
     table = table[_COLUMNS].sort_values("out_te", ascending=False, kind="stable")
     table.attrs = _record(analysis, graph, prune, neighbours.notes)
     return table
+
+
+def _remove_selection_bias(
+    columns: dict[str, np.ndarray], series: TimeSeries, graph: CausalGraph
+) -> None:
+    """Scale each variable's TE by its links' `selection_shrinkage`, weighted by their TE."""
+    edges, size = graph.edges.dropna(subset=["te", "pvalue"]), len(series.names)
+    if graph.threshold is None or edges.empty:
+        return
+    nats = edges["te"].to_numpy() / PER_NAT[graph.settings["unit"]]
+    n_samples, n_candidates = np.transpose(
+        [(graph.n_samples[target], graph.n_candidates[target]) for target in edges["target"]]
+    )
+    pvalues = edges["pvalue"].to_numpy()
+    shrinkage = selection_shrinkage(nats, pvalues, n_samples, n_candidates, graph.threshold)
+    weights = nats + 1e-12  # links whose TE is 0 weigh equally
+    for measure, end in (("out_te", "source"), ("in_te", "target")):
+        variables = [series.index(name) for name in edges[end]]
+        kept, whole = (np.bincount(variables, w, size) for w in (weights * shrinkage, weights))
+        for column in (measure, f"{measure}_low"):
+            columns[column] *= np.divide(kept, whole, out=np.ones(size), where=whole > 0)
 
 
 def _blank_untested(columns: dict[str, np.ndarray], series: TimeSeries, graph: CausalGraph) -> None:
@@ -125,23 +167,25 @@ def _record(
 ) -> dict[str, Any]:
     """The settings and notes, with the graph's wherever it alone has something to say."""
     inherited, own = graph.settings if graph else {}, analysis.settings() | {"prune": prune}
+    own["test"] = ""  # only the search ran tests
     settings = own | {key: inherited[key] for key in inherited if own.get(key) in (None, "", [])}
     notes = [*analysis.notes(), *(graph.notes if graph else ()), *notes]
     return {"settings": settings, "notes": tuple(dict.fromkeys(notes)), **analysis.choices()}
 
 
-def _as_in_graph(graph: CausalGraph, options: dict[str, Any]) -> dict[str, Any]:
-    options = dict(options)
-    reach = options["max_lag"], options["lags"], options["history"]
-    if left_open(*reach) and graph.settings.get("open_ended") and looks_back(options["estimator"]):
+def _as_in_graph(graph: CausalGraph, options: Options) -> Options:
+    """`options`, with the graph's lags and history where they are "auto"."""
+    lags, history = options.lags, options.history
+    is_open = left_open(options.max_lag, lags, history) and graph.settings.get("open_ended")
+    if is_open and looks_back(options.estimator):
         # Fixing the lags would blind the estimator to links that it found further back.
         return options
-    if options["max_lag"] == "auto" and options["lags"] is None:
-        linked = {lag for lags in graph.edges["lags"] for lag in lags}
-        options["lags"] = {*graph.settings.get("lags", ()), *linked} or None
-    if options["history"] == "auto":
-        options["history"] = graph.settings.get("history", "auto")
-    return options
+    if options.max_lag == "auto" and lags is None:
+        # Lag 0 is in every embedding, and applies only to the arrows that have it.
+        lags = set(graph.settings.get("lags", ())).union(*graph.edges["lags"]) - {0} or None
+    if history == "auto":
+        history = graph.settings.get("history", "auto")
+    return replace(options, lags=lags, history=history)
 
 
 def _centralities(series: TimeSeries, graph: CausalGraph | None) -> dict[str, np.ndarray]:

@@ -42,11 +42,11 @@ class Neighbours:
                     f"the graph has {source!r} both as given and as a source; drop one"
                 )
             # Lags that the caller rules out, or a graph that has none, leave the caller's lags.
-            kept = [lag for lag in lags if lag in analysis.lags] or analysis.lags
+            kept = [lag for lag in lags if lag == 0 or lag in analysis.lags] or analysis.lags
             self.parents.setdefault(series.index(target), {})[series.index(source)] = kept
 
     def review(self) -> None:
-        """Have each target checked given its parents. What it gets, a set with it gets too."""
+        """Settle each target's estimator given its parents. A set that holds it gets the same."""
 
         def model(target: int) -> Query:
             parents = np.concatenate(self._parent_terms(target))
@@ -137,7 +137,7 @@ class Neighbours:
                 and len(self.analysis.embedding.names([*roles[0], *roles[1]])) > 2
             ):
                 found = pooled_information(prepared, parts(variable, query))
-            # Both err low, so the larger is the nearer.
+            # Both are biased low, so the larger is the better.
             if found and not found.value <= value:
                 pooled.append(analysis.series.names[variable])
                 corrected[variable] = found.value * analysis.per_nat
@@ -150,7 +150,7 @@ class Neighbours:
         if pooled:
             self.notes.append(
                 f"The neighbours of {listing(pooled, most=3)} are too many to take one by one, so "
-                f"its {title} is that with a forecast made from them all, and errs low."
+                f"its {title} is that with a forecast made from them all, and is a lower bound."
             )
         if doubtful:
             warn(

@@ -1,20 +1,28 @@
 """Information shared with more neighbours than an estimator can take at once.
 
-The many are first summed into a forecast of the one. No function of them can tell more than they
-do, so the estimate errs low, but by little where their effects add up.
+The neighbours are first reduced to a leave-one-out ridge forecast of the variable. By the data
+processing inequality the estimate is a lower bound, and a close one where their effects add up.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from tegraph.contracts import Embedding, Prepared, Query, Terms, standardised
+from tegraph.contracts import Embedding, Prepared, Query, Terms
+from tegraph.numerics.columns import standardised
 from tegraph.series.timeseries import TimeSeries
 from tegraph.significance.intervals import Uncertain
 
+# Penalties per sample on standardised inputs, from almost none to almost the mean alone.
 _RIDGES = 10.0 ** np.arange(-4, 1.5, 0.5)
+# Each level costs a column, so a variable with more levels than this is taken as a number.
 _MOST_LEVELS = 8
+# With fewer rows, leave-one-out errors are too noisy to choose a penalty.
 _FEWEST_ROWS = 30
+# Standardised inputs are clipped here, so that no outlier has most of the leverage.
+_MOST_DEVIATIONS = 4
+# A forecast needs n R² above this, which one useless input reaches under 1% of the time (χ²₁).
+_LEAST_SCORE = 8
 
 
 class Part(NamedTuple):
@@ -60,19 +68,20 @@ def _estimate(prepared: Prepared, part: Part) -> Uncertain | None:
 
 
 def _features(values: np.ndarray) -> np.ndarray:
-    """An indicator for each level of a column that has few; otherwise its level and its spread."""
+    """An indicator for each level of a column that has few; otherwise its value and its modulus."""
     parts = [values[:, :0]]
     for column in standardised(values).T[:, :, None]:
         levels = np.unique(column)
+        clipped = column.clip(-_MOST_DEVIATIONS, _MOST_DEVIATIONS)
         few = len(levels) <= _MOST_LEVELS
-        parts.append(column == levels if few else np.hstack([column, np.abs(column)]).clip(-4, 4))
+        parts.append(column == levels if few else np.hstack([clipped, np.abs(clipped)]))
     return standardised(np.hstack(parts).astype(float))
 
 
 def _forecast(wanted: np.ndarray, inputs: np.ndarray, classed: bool) -> np.ndarray | None:
-    """Ridge forecasts of each sample from all the others, or None if they do not beat the mean.
+    """Leave-one-out ridge forecasts, or None if they do not beat the mean.
 
-    Of classes, the forecast is the likeliest and whether it leads by much.
+    Of classes, the forecast is the likeliest and whether its lead is above the median.
     """
     if not inputs.size:
         return None
@@ -84,7 +93,8 @@ def _forecast(wanted: np.ndarray, inputs: np.ndarray, classed: bool) -> np.ndarr
         leverage = (axes**2 @ kept)[:, None]
         forecasts.append((axes @ (kept[:, None] * along) - leverage * centred) / (1 - leverage))
     best = min(forecasts, key=lambda forecast: ((centred - forecast) ** 2).sum())
-    useful = ((centred - best) ** 2).sum(axis=0) < (1 - 8 / len(best)) * (centred**2).sum(axis=0)
+    needed = (1 - _LEAST_SCORE / len(best)) * (centred**2).sum(axis=0)
+    useful = ((centred - best) ** 2).sum(axis=0) < needed
     if not useful.any():
         return None
     if not classed:

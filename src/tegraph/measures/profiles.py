@@ -9,12 +9,13 @@ import pandas as pd
 from tegraph.adjusting.plan import Lags, Reach
 from tegraph.adjusting.reach import Reach as DataReach
 from tegraph.adjusting.survey import Survey
-from tegraph.contracts import Embedding, sidak
+from tegraph.contracts import Embedding
 from tegraph.discovery.analysis import Options
 from tegraph.discovery.choice import EstimatorChoice
 from tegraph.discovery.rows import as_mask, series_for
 from tegraph.errors import InputError, TegraphWarning, check_whole
 from tegraph.measures.transfer import Transfer, TransferEntropy
+from tegraph.numerics.pvalues import sidak
 from tegraph.running.progress import Progress, reporting
 
 _MEASURES = ["value", "raw", "pvalue", "low", "high", "n_samples"]
@@ -27,6 +28,7 @@ def delay_profile(
     *,
     given: Any = (),
     estimator: EstimatorChoice = "auto",
+    test: Any = "auto",
     max_lag: Reach = "auto",
     lags: Lags = None,
     history: Reach = "auto",
@@ -45,7 +47,8 @@ def delay_profile(
     Returns
     -------
     DataFrame
-        By lag: ``value, raw, pvalue, low, high, n_samples``. P-values allow for all the lags.
+        By lag: ``value, raw, pvalue, low, high, n_samples``. P-values are Šidák-corrected for all
+        the lags.
 
     Examples
     --------
@@ -60,7 +63,7 @@ def delay_profile(
             or series.names
         )
         max_lag = DataReach(Survey(Embedding(pair, [], mask=as_mask(series, mask)))).horizon
-    options = Options(estimator, max_lag, lags, history, adjust, unit, seed, mask, surrogates)
+    options = Options(estimator, max_lag, lags, history, adjust, unit, seed, mask, surrogates, test)
     transfer = Transfer(series, source, target, given, options)
     delays, results = transfer.analysis.lags, []
     with reporting(progress, "delays", "lag") as report:
@@ -82,6 +85,7 @@ def time_resolved(
     step: int | None = None,
     given: Any = (),
     estimator: EstimatorChoice = "auto",
+    test: Any = "auto",
     max_lag: Reach = "auto",
     lags: Lags = None,
     history: Reach = "auto",
@@ -107,7 +111,7 @@ def time_resolved(
     -------
     DataFrame
         By the time at each window's middle: ``value, raw, pvalue, low, high, n_samples``.
-        P-values allow for all the windows. A window with too few samples is NaN.
+        P-values are Šidák-corrected for all the windows. A window with too few samples is NaN.
 
     Examples
     --------
@@ -123,7 +127,7 @@ def time_resolved(
     step = max(window // 2, 1) if step is None else check_whole("step", step, 1)
     if window > (length := int(series.step.max()) + 1):
         raise InputError(f"window is {window} steps, and the longest trial has {length}; lower it")
-    options = Options(estimator, max_lag, lags, history, adjust, unit, seed, mask, surrogates)
+    options = Options(estimator, max_lag, lags, history, adjust, unit, seed, mask, surrogates, test)
     transfer = Transfer(series, source, target, given, options)
     whole, usable = transfer.measure(transfer.analysis.lags), as_mask(series, mask)
 

@@ -9,22 +9,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tegraph.discovery.analysis import Options
-from tegraph.discovery.discover import NAMING, discover
+from tegraph.discovery.discover import NAMING
 from tegraph.discovery.rows import as_mask, series_for
 from tegraph.errors import InputError, TegraphWarning, check_whole
 from tegraph.graph import CausalGraph
-from tegraph.measures.drivers import key_drivers
-from tegraph.output import text
+from tegraph.graph.display import Displayed
+from tegraph.measures.drivers import discover_and_rank
 from tegraph.running.progress import Progress, reporting
 from tegraph.series.timeseries import TimeSeries, name_index
 
+# Enough blocks for subsamples to differ, and few enough for each to keep its autocorrelation.
 _N_BLOCKS = 24
-_SHARED = {*Options.__annotations__, "n_jobs", "executor"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Stability:
+class Stability(Displayed):
     """What `stability` found.
 
     Attributes
@@ -32,7 +31,7 @@ class Stability:
     graph : CausalGraph
         Of all the data.
     links : DataFrame
-        ``source, target, frequency, in_graph``, for every link that any run found.
+        ``source, target, frequency, in_graph``, for every arrow that any run found.
     drivers : DataFrame
         The table of `key_drivers`, with ``rank``; ``rank_best`` and ``rank_worst``, between which
         90% of the subsamples put it; and ``top_share``, how often it was in the top.
@@ -41,18 +40,6 @@ class Stability:
     graph: CausalGraph
     links: pd.DataFrame
     drivers: pd.DataFrame
-
-    def __repr__(self) -> str:
-        return text.as_text(self._summary())
-
-    def _repr_html_(self) -> str:
-        return text.as_html(self._summary())
-
-    def _summary(self) -> list[str | pd.DataFrame]:
-        ranks = self.drivers[["out_te", "rank", "rank_best", "rank_worst", "top_share"]]
-        links = text.counted(len(self.links), "link")
-        title = f"Stability: {links} in any run, {len(self.graph.edges):,} in all the data"
-        return [title, ranks.reset_index(), self.links]
 
 
 def stability(
@@ -93,11 +80,8 @@ def stability(
     def run(options: dict[str, Any], number: int) -> tuple[CausalGraph, pd.DataFrame]:
         if number and options.get("checkpoint") is not None:
             options = options | {"checkpoint": f"{options['checkpoint']}.{number}"}
-        graph = discover(series, **options, progress=False)
-        shared = {name: options[name] for name in options if name in _SHARED}
-        return graph, key_drivers(
-            series, graph=graph, intervals=not number, **shared, progress=False
-        )
+        graph, rank = discover_and_rank(series, **options, progress=False)
+        return graph, rank(intervals=not number)
 
     graph, drivers = run(options, 0)
     usable, blocks = as_mask(series, options.get("mask")), _blocks(series)

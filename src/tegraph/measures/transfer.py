@@ -11,12 +11,13 @@ import numpy as np
 import pandas as pd
 
 from tegraph.adjusting.plan import Lags, Reach
-from tegraph.contracts import Level, Prepared, Query, Terms, sidak
+from tegraph.contracts import Level, Prepared, Query, Terms
 from tegraph.discovery.analysis import PER_NAT, Analysis, Options, fullest_model, overloaded
 from tegraph.discovery.choice import EstimatorChoice
 from tegraph.discovery.rows import check_source_can_move, series_for
 from tegraph.errors import InputError, TooFewSamples, listing, warn
-from tegraph.output import text
+from tegraph.graph.display import Displayed
+from tegraph.numerics.pvalues import sidak
 from tegraph.series.timeseries import TimeSeries
 from tegraph.significance.intervals import Uncertain
 
@@ -25,7 +26,7 @@ _PVALUE_RANGE = Level(alpha=1, floor=1e-4)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class TransferEntropy:
+class TransferEntropy(Displayed):
     """One estimate. `pvalue`, `interval`, `local` and `model` are computed on first use.
 
     Attributes
@@ -56,7 +57,7 @@ class TransferEntropy:
 
     @cached_property
     def pvalue(self) -> float:
-        """The chance of an estimate this large if the source told nothing."""
+        """Under the null hypothesis of no transfer, Šidák-corrected for any search over lags."""
         (source, target, given), prepared = self._roles, self._prepared
         rows = prepared.embedding.complete_rows(source, target, given)
         check_source_can_move(prepared.embedding, source, rows)
@@ -66,7 +67,7 @@ class TransferEntropy:
 
     @cached_property
     def interval(self) -> tuple[float, float]:
-        """A 95% confidence interval around `value`."""
+        """A 95% confidence interval around `value`, from its spread over blocks of time."""
         error = self._prepared.standard_error(*self._roles)
         per_nat = PER_NAT[self.unit]
         low, high = Uncertain(self.value / per_nat, self.n_samples, *error).interval
@@ -110,23 +111,6 @@ class TransferEntropy:
     def __float__(self) -> float:
         return self.value
 
-    def __repr__(self) -> str:
-        return text.as_text([self._summary()])
-
-    def _repr_html_(self) -> str:
-        return text.as_html([self._summary()])
-
-    def _summary(self) -> str:
-        """The p-value and interval show once they are known: looking must not start a test."""
-        known = vars(self)
-        details = [f"raw {self.raw:.4g}", text.counted(self.n_samples, "sample")]
-        if "interval" in known:
-            details.append("95% interval {:.3g} to {:.3g}".format(*self.interval))
-        if "pvalue" in known:
-            details.append(f"p = {self.pvalue:.2g}")
-        name = text.transfer_name(self.source, self.target, self.given).replace("→", "->")
-        return f"TE {name}: {self.value:.4g} {self.unit} ({', '.join(details)})"
-
 
 def transfer_entropy(
     data: Any,
@@ -135,6 +119,7 @@ def transfer_entropy(
     *,
     given: Any = (),
     estimator: EstimatorChoice = "auto",
+    test: Any = "auto",
     max_lag: Reach = "auto",
     lags: Lags = None,
     history: Reach = "auto",
@@ -154,6 +139,8 @@ def transfer_entropy(
         Several names act as one vector. `given` is conditioned on, at the source's lags.
     estimator : str, Estimator or dict
         A name, an object, or a dict of these by target.
+    test : str or IndependenceTest
+        The test of conditional independence behind `pvalue`. ``"auto"`` is the estimator's own.
     max_lag : int or "auto"
         The source's lags are 1 to this. ``"auto"`` is 1, and any further lag that clearly acts.
     lags : list of int, optional
@@ -179,7 +166,7 @@ def transfer_entropy(
     >>> round(result.value, 1), result.pvalue < 0.001
     (1.0, True)
     """
-    options = Options(estimator, max_lag, lags, history, adjust, unit, seed, mask, surrogates)
+    options = Options(estimator, max_lag, lags, history, adjust, unit, seed, mask, surrogates, test)
     series = series_for(data, mask, surrogates, source, target, given)
     transfer = Transfer(series, source, target, given, options)
     return transfer.measure(transfer.analysis.lags)

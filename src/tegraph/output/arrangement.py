@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -10,10 +9,8 @@ from scipy.sparse import coo_array, csgraph
 from scipy.spatial.distance import cdist
 
 from tegraph.errors import InputError, listing
-from tegraph.output.text import counted, untested_lines
-
-if TYPE_CHECKING:
-    from tegraph.graph import CausalGraph
+from tegraph.graph import CausalGraph
+from tegraph.output.text import counted, counted_links, lag_text, untested_lines
 
 _LINKS_ALWAYS_SHOWN, _CHILDREN_OF_A_DRIVER = 5, 8
 _LARGEST_RING = 14
@@ -21,7 +18,7 @@ _LARGEST_RING = 14
 
 @dataclass(frozen=True)
 class Part:
-    """Nodes and links, as places in the graph's `nodes` and `edges`.
+    """Nodes and links, as places in the graph's `nodes`, and in `edges` followed by `undirected`.
 
     `ends` has the source and target of each link, as places in this part's `nodes`.
     """
@@ -32,7 +29,17 @@ class Part:
     caption: str
 
 
-def node_strengths(graph: "CausalGraph", drivers: pd.DataFrame | None) -> tuple[np.ndarray, str]:
+def link_sizes(graph: CausalGraph) -> np.ndarray:
+    """Each arrow's TE, then each undirected pair's information."""
+    return np.concatenate([graph.edges["te"], graph.undirected["information"]])
+
+
+def link_labels(graph: CausalGraph) -> list[str]:
+    """Each arrow's lags, then nothing for each undirected pair."""
+    return [*map(lag_text, graph.edges["lags"]), *[""] * len(graph.undirected)]
+
+
+def node_strengths(graph: CausalGraph, drivers: pd.DataFrame | None) -> tuple[np.ndarray, str]:
     """How much each node drives, and the name of that measure."""
     if drivers is not None:
         return finite(_out_te(drivers, graph.nodes)), "OutTE"
@@ -58,10 +65,10 @@ def finite(values: np.ndarray) -> np.ndarray:
 
 
 def strongest_part(
-    graph: "CausalGraph", strengths: np.ndarray, max_nodes: int, max_links: int
+    graph: CausalGraph, strengths: np.ndarray, max_nodes: int, max_links: int
 ) -> Part:
     """The whole graph if it fits. Otherwise its strongest links, and those of its top drivers."""
-    ends, n_nodes = graph.link_ends(), len(graph.nodes)
+    ends, n_nodes = graph.link_ends(undirected=True), len(graph.nodes)
     shown = set(range(n_nodes)) if n_nodes <= max_nodes else set()
     links: list[int] = []
     for link in _by_priority(graph, ends, strengths):
@@ -71,29 +78,34 @@ def strongest_part(
             links.append(link)
     nodes = sorted(shown)
     links.sort()
-    caption = _caption(n_nodes, len(ends), len(nodes), len(links))
+    caption = _caption(graph, len(nodes), len(links))
     if graph.untested:
         caption = " ".join([f"{caption}.", *untested_lines(graph.untested)])
     return Part(nodes, links, np.searchsorted(nodes, ends[links]), caption)
 
 
-def _by_priority(graph: "CausalGraph", ends: np.ndarray, strengths: np.ndarray) -> list[int]:
-    by_te = pd.Series(np.argsort(-finite(graph.edges["te"].to_numpy()), kind="stable"))
-    leading = by_te.groupby(ends[by_te, 0]).head(_CHILDREN_OF_A_DRIVER).tolist()
+def _by_priority(graph: CausalGraph, ends: np.ndarray, strengths: np.ndarray) -> list[int]:
+    by_size = pd.Series(np.argsort(-finite(link_sizes(graph)), kind="stable"))
+    arrows = by_size[by_size < len(graph.edges)]
+    leading = arrows.groupby(ends[arrows, 0]).head(_CHILDREN_OF_A_DRIVER).tolist()
     leading.sort(key=lambda link: (-strengths[ends[link, 0]], ends[link, 0]))
-    return list(dict.fromkeys([*by_te.head(_LINKS_ALWAYS_SHOWN), *leading, *by_te]))
+    return list(dict.fromkeys([*by_size.head(_LINKS_ALWAYS_SHOWN), *leading, *by_size]))
 
 
-def _caption(n_nodes: int, n_links: int, nodes_shown: int, links_shown: int) -> str:
-    variables = counted(n_nodes, "variable")
-    if links_shown < n_links:
+def _caption(graph: CausalGraph, nodes_shown: int, links_shown: int) -> str:
+    variables, counts = (
+        counted(len(graph.nodes), "variable"),
+        (len(graph.edges), len(graph.undirected)),
+    )
+    if not any(counts):
+        return f"No links among {variables}"
+    if links_shown < sum(counts):
         return (
-            f"The strongest links and drivers: {links_shown:,} of {n_links:,} links, "
+            f"The strongest links and drivers: {links_shown:,} of {counted_links(*counts)}, "
             f"{nodes_shown:,} of {variables}"
         )
-    whole = f"{counted(n_links, 'link') if n_links else 'No links'} among {variables}"
-    hidden = n_nodes - nodes_shown
-    return f"{whole} ({hidden:,} without a link not shown)" if n_links and hidden else whole
+    whole, hidden = f"{counted_links(*counts)} among {variables}", len(graph.nodes) - nodes_shown
+    return f"{whole} ({hidden:,} without a link not shown)" if hidden else whole
 
 
 def positions(part: Part, aspect: float) -> np.ndarray:

@@ -1,6 +1,5 @@
 """Names, numbers and tables as a person reads them, in a terminal, a notebook or a picture."""
 
-import html
 import math
 import unicodedata
 from collections import Counter, defaultdict
@@ -12,7 +11,6 @@ import pandas as pd
 
 from tegraph.writing import flat_lags
 
-_ROWS_IN_A_REPR = 10
 # These reorder the text around them, so a name could disguise its neighbours.
 _OVERRIDES = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"}
 
@@ -71,6 +69,12 @@ def _abridged(text: str, width: int) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def counted_links(n_arrows: int, n_undirected: int) -> str:
+    """Such as ``3 links and 1 undirected pair``."""
+    pairs = f" and {counted(n_undirected, 'undirected pair')}" if n_undirected else ""
+    return counted(n_arrows, "link") + pairs
 
 
 def joined(names: Iterable[Any], most: int = 4) -> str:
@@ -148,33 +152,3 @@ def table_text(table: pd.DataFrame, *, index: bool) -> str:
     if index:
         shown = shown.rename_axis(index=None, columns=shown.index.name)
     return shown.to_string(index=index, float_format="{:.4g}".format)
-
-
-def as_text(parts: Iterable[str | pd.DataFrame]) -> str:
-    """A result's `__repr__`, from its lines and tables."""
-    return "\n".join(
-        printable(part) if isinstance(part, str) else table_text(part, index=False)
-        for part in _cut_short(parts)
-    )
-
-
-def as_html(parts: Iterable[str | pd.DataFrame]) -> str:
-    """A result's `_repr_html_`, from its lines and tables."""
-    body = "".join(
-        f"<p>{html.escape(printable(part))}</p>"
-        if isinstance(part, str)
-        else printable_table(part).to_html(index=False, border=0, float_format="{:.4g}".format)
-        for part in _cut_short(parts)
-    )
-    # These classes stop a notebook from typesetting what lies between two dollar signs.
-    return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
-
-
-def _cut_short(parts: Iterable[str | pd.DataFrame]) -> Iterable[str | pd.DataFrame]:
-    for part in parts:
-        if isinstance(part, str):
-            yield part
-        elif len(part):
-            yield part.head(_ROWS_IN_A_REPR)
-            if len(part) > _ROWS_IN_A_REPR:
-                yield f"... and {len(part) - _ROWS_IN_A_REPR:,} more"

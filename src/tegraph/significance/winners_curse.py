@@ -1,50 +1,36 @@
-"""The winner's curse: a link that only just passed was, as a rule, measured on a lucky day."""
-
-from collections.abc import Hashable
+"""The winner's curse: a link that only just passed its test is, on average, overestimated."""
 
 import numpy as np
 from scipy.special import log_ndtr, ndtri
 
-from tegraph.graph import CausalGraph
+# This many standard errors above the threshold, a link fails in under 1 run in 30,000, so
+# selection does not bias it.
+_SAFE_MARGIN = 4
+# The grid of true scores runs this far past the largest observed one: the likelihood is e^-12.5.
+_TAIL, _GRID_POINTS = 5, 200
 
-_BEYOND_DOUBT = 4  # standard errors above the threshold
 
+def selection_shrinkage(
+    nats: np.ndarray,
+    pvalues: np.ndarray,
+    n_samples: np.ndarray,
+    n_candidates: np.ndarray,
+    threshold: float,
+) -> np.ndarray:
+    """For each link, the factor of at most 1 that removes selection bias from its TE.
 
-def honest_shares(graph: CausalGraph) -> dict[str, dict[Hashable, float]]:
-    """By "source" and "target": the share of each variable's TE that is not owed to selection.
-
-    Empty for a graph that does not say how its links were chosen.
+    A link's score z is taken as N(μ, 1), observed only if |z| > c, where c is the two-sided
+    Bonferroni limit for `threshold` over `n_candidates`. The factor is E[μ²] under that truncated
+    likelihood and a flat prior, over z² + 1, which is the same without truncation.
     """
-    settings, edges = graph.settings, graph.edges.dropna(subset=["te", "pvalue"])
-    if "alpha" not in settings or edges.empty:
-        return {"source": {}, "target": {}}
-    threshold = settings["alpha"]
-    if settings["correction"] == "fdr":
-        threshold *= len(edges) / (len(graph.histories) + len(edges) - edges["target"].nunique())
-    n_candidates = max(len(graph.nodes) - 1, 1) * len(settings["lags"])
-    limit = -ndtri(threshold / n_candidates / 2)
-
-    nats = edges["te"].to_numpy() * (np.log(2) if settings["unit"] == "bits" else 1)
-    n_samples = np.array([graph.n_samples[target] for target in edges["target"]])
-    # Small p-values are only bounds, so a link's size may vouch for it instead.
-    scores = np.maximum(
-        -ndtri(edges["pvalue"].to_numpy() / n_candidates / 2), np.sqrt(n_samples * nats)
-    )
-    weights = nats + 1e-12
-    kept = weights * _shares(np.minimum(scores, limit + _BEYOND_DOUBT), limit)
-    shares: dict[str, dict[Hashable, float]] = {}
-    for end in ("source", "target"):
-        sums: dict[Hashable, np.ndarray] = {}
-        for name, pair in zip(edges[end], np.column_stack([kept, weights]), strict=True):
-            sums[name] = sums.get(name, 0) + pair
-        shares[end] = {name: float(part / whole) for name, (part, whole) in sums.items()}
-    return shares
-
-
-def _shares(scores: np.ndarray, limit: float) -> np.ndarray:
-    """The mean square of the true score given that it passed, over the same if all had."""
-    truths = np.linspace(0, limit + _BEYOND_DOUBT + 5, 200)
-    passing = np.logaddexp(log_ndtr(truths - limit), log_ndtr(-truths - limit))
-    likelihoods = np.exp(-((scores[:, None] - truths) ** 2) / 2 - passing)
-    shares = np.minimum(likelihoods @ truths**2 / likelihoods.sum(axis=1) / (scores**2 + 1), 1)
-    return np.where(scores < limit + _BEYOND_DOUBT, shares, 1)
+    limits = -ndtri(threshold / n_candidates / 2)
+    # Small p-values are only upper bounds, so z is at least √(n TE).
+    scores = np.maximum(-ndtri(pvalues / n_candidates / 2), np.sqrt(n_samples * nats))
+    shrinkage, near = np.ones(len(scores)), scores < limits + _SAFE_MARGIN
+    z, c = scores[near], limits[near]
+    means = np.linspace(0, c + _SAFE_MARGIN + _TAIL, _GRID_POINTS)
+    log_passing = np.logaddexp(log_ndtr(means - c), log_ndtr(-means - c))
+    likelihoods = np.exp(-((z - means) ** 2) / 2 - log_passing)
+    mean_square = (likelihoods * means**2).sum(axis=0) / likelihoods.sum(axis=0)
+    shrinkage[near] = np.minimum(mean_square / (z**2 + 1), 1)
+    return shrinkage

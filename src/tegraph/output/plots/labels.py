@@ -14,21 +14,21 @@ _DIRECTIONS = np.array([(0, -1), (0, 1), (1, 0), (-1, 0), (1, -1), (-1, -1), (1,
 _ALONG_A_LINK = np.array([0.5, 0.42, 0.58, 0.34, 0.66, 0.26, 0.74])
 
 
-def arc(start: np.ndarray, end: np.ndarray, bend: float, shares: np.ndarray) -> np.ndarray:
+def arc(start: np.ndarray, end: np.ndarray, curvature: float, shares: np.ndarray) -> np.ndarray:
     """Points on matplotlib's ``arc3`` connection, at `shares` of the way."""
-    control = (start + end) / 2 + bend * (end - start)[::-1] * [1, -1]
+    control = (start + end) / 2 + curvature * (end - start)[::-1] * [1, -1]
     share = shares[:, None]
     return (1 - share) ** 2 * start + 2 * share * (1 - share) * control + share**2 * end
 
 
 @dataclass(frozen=True)
 class Drawing:
-    """Nodes at `points` with `radii` in points, and links between `ends` with their `bends`."""
+    """Nodes at `points` with `radii` in points, and links between `ends` with `curvatures`."""
 
     points: np.ndarray
     radii: np.ndarray
     ends: np.ndarray
-    bends: np.ndarray
+    curvatures: np.ndarray
 
 
 class LabelPlacer(Artist):
@@ -48,7 +48,7 @@ class LabelPlacer(Artist):
         drawing, ax = self._drawing, self._ax
         to_points = 72 / ax.figure.dpi
         centres = ax.transData.transform(drawing.points) * to_points
-        links = list(zip(*centres[drawing.ends.T], drawing.bends, strict=True))
+        links = list(zip(*centres[drawing.ends.T], drawing.curvatures, strict=True))
         room = _Room(np.array(ax.bbox.extents) * to_points, links)
         room.take(centres, drawing.radii[:, None] * 0.9)
         if (legend := ax.get_legend()) is not None:
@@ -69,8 +69,8 @@ class LabelPlacer(Artist):
             half = half_size(label)
             settle(label, centres[node] + _around(drawing.radii[node], half), half)
         for link, label in self._lags.items():
-            start, end, bend = links[link]
-            settle(label, arc(start, end, bend, _ALONG_A_LINK), half_size(label), link)
+            start, end, curvature = links[link]
+            settle(label, arc(start, end, curvature, _ALONG_A_LINK), half_size(label), link)
 
 
 def _around(radius: float, half: np.ndarray) -> np.ndarray:
@@ -87,7 +87,7 @@ class _Room:
     def __init__(self, frame: np.ndarray, links: list[tuple]) -> None:
         self._frame, self._taken = frame, np.empty((0, 4))
         shares = np.linspace(0, 1, _POINTS_ON_A_LINE)
-        lines = [arc(start, end, bend, shares) for start, end, bend in links]
+        lines = [arc(start, end, curvature, shares) for start, end, curvature in links]
         self._lines = np.reshape(lines, (-1, 2))
         self._owners = np.arange(len(self._lines)) // _POINTS_ON_A_LINE
 

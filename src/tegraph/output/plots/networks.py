@@ -1,6 +1,7 @@
 """The picture of a causal graph."""
 
 import textwrap
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from tegraph.graph import CausalGraph
 from tegraph.output import arrangement
 from tegraph.output.plots import canvas
 from tegraph.output.plots.labels import Drawing, LabelPlacer, arc
-from tegraph.output.text import lag_text, printable, short_names
+from tegraph.output.text import printable, short_names
 
 _LEAST_RADIUS, _LEAST_WIDTH, _MOST_WIDTH = 4.0, 0.7, 3.6
 _LONGEST_LINK, _LEGEND_HEIGHT = 130, 42
@@ -30,6 +31,7 @@ def network(
     graph: Any,
     *,
     drivers: pd.DataFrame | None = None,
+    undirected: bool = True,
     max_nodes: int | None = None,
     max_links: int = 60,
     ax: Axes | None = None,
@@ -42,6 +44,8 @@ def network(
     drivers : DataFrame, optional
         From `key_drivers`, to size the nodes by OutTE. Without it they are sized by the summed
         TE of the links that leave them.
+    undirected : bool
+        Whether to draw the undirected pairs, as dashed lines whose width is their information.
     max_nodes, max_links : int
         A larger graph is cut to its strongest links and those of its top drivers, and the title
         says so. `max_nodes` is 40 by default, or fewer where a cut graph has to fit small axes.
@@ -50,6 +54,8 @@ def network(
     """
     if not isinstance(graph, CausalGraph):
         graph = CausalGraph.from_networkx(graph)
+    if not undirected:
+        graph = replace(graph, undirected=graph.undirected[:0])
     if max_nodes is None:
         max_nodes = _nodes_that_fit(ax) if len(graph.nodes) > _MOST_NODES else _MOST_NODES
     limits = check_whole("max_nodes", max_nodes, 2), check_whole("max_links", max_links, 1)
@@ -64,20 +70,23 @@ def network(
         ax.text(0.5, 0.5, reason, ha="center", va="center", fontsize=9, **canvas.VERBATIM)
         return ax
 
-    edges, strengths = graph.edges.iloc[part.links], strengths[part.nodes]
-    te = arrangement.finite(edges["te"].to_numpy())
+    directed, strengths = np.less(part.links, len(graph.edges)), strengths[part.nodes]
+    te = arrangement.finite(arrangement.link_sizes(graph)[part.links])
     points = _spread_over(ax, part, names)
     radii = _radii(strengths, 13 if len(names) <= 15 else 10)
-    drawing = Drawing(points, radii, part.ends, _bends(points, radii, part.ends))
-    _draw_links(ax, drawing, _widths(te))
+    drawing = Drawing(points, radii, part.ends, _curvatures(points, radii, part.ends))
+    _draw_links(ax, drawing, _widths(te), directed)
     faces, rims = ([(_DRIVER if s else _IDLE)[part] for s in strengths] for part in _DRIVER)
     ax.scatter(points[:, 0], points[:, 1], (2 * radii) ** 2, faces, edgecolors=rims, zorder=3)
-    lags = [lag_text(lags) for lags in edges["lags"]]
+    lags = np.array(arrangement.link_labels(graph), object)[part.links].tolist()
     _label(ax, drawing, names, lags, np.argsort(-strengths, kind="stable"))
-    if len(edges):
+    if part.links:
         unit = f" {graph.settings['unit']}" if "unit" in graph.settings else ""
         node_keys = _node_keys(strengths, radii, measure, "" if measure == "Links out" else unit)
-        _add_legend(ax, node_keys + _link_keys(te, unit), any(lags))
+        link_keys = _link_keys(te, unit)
+        if not directed.all():
+            link_keys.append(Line2D([], [], ls="--", color=_LINK_COLOUR, label="undirected"))
+        _add_legend(ax, node_keys + link_keys, any(lags))
     return ax
 
 
@@ -117,27 +126,32 @@ def _widths(te: np.ndarray) -> np.ndarray:
     return _LEAST_WIDTH + (_MOST_WIDTH - _LEAST_WIDTH) * te / te.max()
 
 
-def _bends(points: np.ndarray, radii: np.ndarray, ends: np.ndarray) -> np.ndarray:
-    """Each link's least bend that passes clear of other nodes, and of the link that opposes it."""
-    pairs, bends = set(map(tuple, ends.tolist())), []
+def _curvatures(points: np.ndarray, radii: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """Each link's least curvature that clears other nodes, and other links between its ends."""
+    pairs, chosen, curvatures = set(map(tuple, ends.tolist())), dict[tuple, float](), []
     for source, target in ends.tolist():
         choices = (0.1, 0.2, 0.36) if (target, source) in pairs else (0, 0.14, -0.14, 0.28, -0.28)
         clearances = []
-        for bend in choices:
-            path = arc(points[source], points[target], bend, np.linspace(0, 1, 30))
+        for curvature in choices:
+            path = arc(points[source], points[target], curvature, np.linspace(0, 1, 30))
             gaps = np.delete(cdist(points, path).min(axis=1) - radii, [source, target])
             clearances.append(gaps.min(initial=7))
-        bends.append(choices[np.argmax(clearances)])
-    return np.array(bends)
+        # An undirected pair may also have an arrow, which comes first.
+        beside = chosen.get((source, target))
+        chosen[source, target] = choices[np.argmax(clearances)] if beside is None else beside + 0.25
+        curvatures.append(chosen[source, target])
+    return np.array(curvatures)
 
 
-def _draw_links(ax: Axes, drawing: Drawing, widths: np.ndarray) -> None:
-    for (source, target), bend, width in zip(drawing.ends, drawing.bends, widths, strict=True):
+def _draw_links(ax: Axes, drawing: Drawing, widths: np.ndarray, directed: np.ndarray) -> None:
+    for at, ((source, target), width) in enumerate(zip(drawing.ends, widths, strict=True)):
+        head = ArrowStyle("-|>", head_length=4.5 + width / 2, head_width=2 + width / 5)
         arrow = FancyArrowPatch(
             drawing.points[source],
             drawing.points[target],
-            arrowstyle=ArrowStyle("-|>", head_length=4.5 + width / 2, head_width=2 + width / 5),
-            connectionstyle=f"arc3,rad={bend}",
+            arrowstyle=head if directed[at] else "-",
+            linestyle="-" if directed[at] else "--",
+            connectionstyle=f"arc3,rad={drawing.curvatures[at]}",
             shrinkA=drawing.radii[source] + 1,
             shrinkB=drawing.radii[target] + 1.5,
             linewidth=width,
@@ -202,7 +216,7 @@ def _add_legend(ax: Axes, keys: list[Line2D], has_lags: bool) -> None:
     ax.legend(
         handles=keys,
         loc="lower center",
-        ncols=3 if width < 340 else len(keys),
+        ncols=3 if width < 68 * max(len(keys), 5) else len(keys),
         fontsize=8 if width > 420 or canvas.is_resizable(ax) else 6.5,
         frameon=False,
         columnspacing=1.1,

@@ -1,28 +1,25 @@
 """The data behind the report's interactive network, which `assets/network.js` reads."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
+from tegraph.graph import CausalGraph
 from tegraph.output import arrangement
-from tegraph.output.text import cell_text, lag_text, printable, short_names
-
-if TYPE_CHECKING:
-    from tegraph.graph import CausalGraph
+from tegraph.output.text import cell_text, printable, short_names
 
 # Nodes and links at most: a view that can be read at a glance, then one that a browser can pan.
 _VIEW_SIZES = ((40, 60), (1000, 3000))
 _ASPECT = 1.5
 
 
-def network_data(graph: "CausalGraph", drivers: pd.DataFrame | None) -> dict[str, Any]:
+def network_data(graph: CausalGraph, drivers: pd.DataFrame | None) -> dict[str, Any]:
     """Every node and link, and the views that show parts of them.
 
     Nodes and links are known by their places, so that no name is ever a key or a selector.
     """
     strengths, measure = arrangement.node_strengths(graph, drivers)
-    te = graph.edges["te"].to_numpy()
-    widths = arrangement.finite(te)
+    sizes = arrangement.link_sizes(graph)
     nodes = [
         {"name": printable(name), "label": label, "value": cell_text(value), "share": share}
         | ({"untested": printable(graph.untested[name])} if name in graph.untested else {})
@@ -31,16 +28,17 @@ def network_data(graph: "CausalGraph", drivers: pd.DataFrame | None) -> dict[str
         )
     ]
     links = [
-        {"source": source, "target": target, "lags": lag_text(lags), "te": cell_text(value)}
-        | {"share": share}
-        for (source, target), lags, value, share in zip(
-            graph.link_ends().tolist(),
-            graph.edges["lags"],
-            te,
-            _shares(widths),
+        {"source": source, "target": target, "lags": lags, "te": cell_text(size), "share": share}
+        for (source, target), lags, size, share in zip(
+            graph.link_ends(undirected=True).tolist(),
+            arrangement.link_labels(graph),
+            sizes,
+            _shares(arrangement.finite(sizes)),
             strict=True,
         )
     ]
+    for link in links[len(graph.edges) :]:
+        link["undirected"] = True
     parts = [arrangement.strongest_part(graph, strengths, *_VIEW_SIZES[0])]
     if len(parts[0].links) < len(links):
         parts.append(arrangement.strongest_part(graph, strengths, *_VIEW_SIZES[1]))

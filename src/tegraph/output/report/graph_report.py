@@ -1,29 +1,50 @@
 """The report on a causal graph and its drivers."""
 
-from collections.abc import Hashable
-from typing import TYPE_CHECKING
+from collections.abc import Hashable, Sequence
+from os import PathLike
+from typing import Any
 
 import pandas as pd
 
+from tegraph.graph import CausalGraph
 from tegraph.output.report import methods
 from tegraph.output.report.explorer import network_data
 from tegraph.output.report.page import Page
 from tegraph.output.report.provenance import Source, setting_facts
 from tegraph.output.report.tables import Table, drivers_table, table
-from tegraph.output.text import cell_text, counted, printable, settings_of, unit_of, untested_lines
+from tegraph.output.text import (
+    cell_text,
+    counted,
+    counted_links,
+    printable,
+    settings_of,
+    unit_of,
+    untested_lines,
+)
+from tegraph.series.timeseries import as_series
 
-if TYPE_CHECKING:
-    from tegraph.graph import CausalGraph
+
+def write_report(
+    graph: CausalGraph,
+    path: str | PathLike,
+    data: Any,
+    drivers: pd.DataFrame | None,
+    files: str | PathLike | Sequence[str | PathLike],
+) -> None:
+    """`CausalGraph.write_html`."""
+    paths = [files] if isinstance(files, str | PathLike) else files
+    source = Source(None if data is None else as_series(data, graph), paths)
+    graph_page(graph, source, drivers).write(path)
 
 
 def graph_page(
-    graph: "CausalGraph",
+    graph: CausalGraph,
     source: Source,
     drivers: pd.DataFrame | None = None,
     frequencies: pd.DataFrame | None = None,
 ) -> Page:
     """`frequencies` are the links of `stability`."""
-    linked = len(graph.edges) > 0
+    linked = not (graph.edges.empty and graph.undirected.empty)
     network = network_data(graph, drivers) if linked else None
     nodes = {name: at for at, name in enumerate(graph.nodes)} if linked else {}
     of_drivers = {} if drivers is None else settings_of(drivers)
@@ -52,11 +73,11 @@ def graph_page(
     )
 
 
-def _lead(graph: "CausalGraph", drivers: pd.DataFrame | None) -> str:
+def _lead(graph: CausalGraph, drivers: pd.DataFrame | None) -> str:
     variables = counted(len(graph.nodes), "variable")
-    if graph.edges.empty:
+    if graph.edges.empty and graph.undirected.empty:
         return f"No link was found among {variables}."
-    lead = f"{counted(len(graph.edges), 'link')} among {variables}."
+    lead = f"{counted_links(len(graph.edges), len(graph.undirected))} among {variables}."
     if drivers is None or not (drivers["out_te"] > 0).any():
         return lead
     first = drivers["out_te"].argmax()
@@ -64,7 +85,7 @@ def _lead(graph: "CausalGraph", drivers: pd.DataFrame | None) -> str:
     return f"{lead} First by OutTE is {printable(drivers.index[first])}, with {value}."
 
 
-def _cautions(graph: "CausalGraph") -> list[str]:
+def _cautions(graph: CausalGraph) -> list[str]:
     if graph.settings.get("correction") != "target":
         return []
     alpha, n_targets = graph.settings["alpha"], len(graph.histories) or len(graph.nodes)
@@ -78,7 +99,7 @@ def _cautions(graph: "CausalGraph") -> list[str]:
     ]
 
 
-def _why_empty(graph: "CausalGraph") -> list[str]:
+def _why_empty(graph: CausalGraph) -> list[str]:
     # The near misses get a table.
     reason = [note.partition(" Nearest misses: ")[0] for note in graph.notes[-1:]]
     return [
@@ -88,16 +109,23 @@ def _why_empty(graph: "CausalGraph") -> list[str]:
     ]
 
 
-def _link_tables(graph: "CausalGraph", nodes: dict[Hashable, int]) -> list[Table]:
+def _link_tables(graph: CausalGraph, nodes: dict[Hashable, int]) -> list[Table]:
     unit = f" (in {graph.settings['unit']})" if "unit" in graph.settings else ""
     meaning = (
         f"TE{unit} is what the source's past adds to predicting the target, beyond the target's "
         "own past and other parents. p allows for the search over one target's candidates, and q "
         "for the whole graph."
     )
+    if any(0 in lags for lags in graph.edges["lags"]):
+        meaning += " At lag 0, the source's value in the same time step counts."
+    undirected = (
+        f"These pairs share information{unit}, but the data show no direction: the effect may be "
+        "within one time step, or both may follow a hidden cause. They do not count in OutTE."
+    )
     misses = graph.near_misses.drop(columns="qvalue")
     return [
         table("links", "Links", meaning, graph.edges, nodes),
+        table("undirected", "Undirected pairs", undirected, graph.undirected, nodes),
         table("misses", "Near misses", "These came closest, and did not pass.", misses, nodes),
     ]
 

@@ -6,8 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from tegraph import plot
-from tegraph.output.plots import canvas
+from tegraph.output.plots import canvas, matrices, rankings
 from tegraph.output.report import methods, tables
 from tegraph.output.report.page import Page
 from tegraph.output.report.provenance import Source, setting_facts
@@ -20,7 +19,7 @@ def ranking_page(drivers: pd.DataFrame, source: Source) -> Page:
         source,
         subject="Key drivers",
         lead=f"{counted(len(drivers), 'variable')}, each measured against all the others.",
-        draw=partial(plot.drivers, drivers),
+        draw=partial(rankings.drivers, drivers),
         table=tables.drivers_table(drivers, {}),
         paragraph=methods.ranking(drivers.attrs["settings"], {}),
     )
@@ -39,7 +38,7 @@ def matrix_page(matrix: pd.DataFrame, source: Source) -> Page:
         source,
         subject="Connectivity",
         lead=f"Transfer entropy between each pair of {counted(len(matrix), 'variable')}.",
-        draw=partial(plot.connectivity, matrix),
+        draw=partial(matrices.connectivity, matrix),
         table=tables.table("pairs", "Pairs", caption, frame, {}),
         paragraph=methods.matrix(matrix.attrs["settings"]),
     )

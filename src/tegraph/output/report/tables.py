@@ -32,7 +32,7 @@ _HEADINGS = {
     "top_share": "In the top",
     "frequency": "Found in",
 }
-_NAMES = ("variable", "source", "target", "given")
+_NAMES = ("variable", "source", "target", "given", "a", "b")
 _SHARES = ("top_share", "frequency")
 
 

@@ -11,11 +11,13 @@
 
   const strongestFirst = (items) => [...items.keys()].sort((a, b) => items[b].share - items[a].share);
   const ranking = strongestFirst(nodes);
-  for (const node of nodes) Object.assign(node, { incoming: [], outgoing: [] });
+  for (const node of nodes) Object.assign(node, { incoming: [], outgoing: [], pairs: [] });
   for (const at of strongestFirst(links)) {
-    nodes[links[at].source].outgoing.push(at);
-    nodes[links[at].target].incoming.push(at);
+    const { source, target, undirected } = links[at];
+    nodes[source][undirected ? "pairs" : "outgoing"].push(at);
+    nodes[target][undirected ? "pairs" : "incoming"].push(at);
   }
+  const otherEnd = (at) => (link) => links[link][links[link].source === at ? "target" : "source"];
 
   const font = getComputedStyle(document.body).fontFamily;
   const backing = { "text-background-color": "white", "text-background-padding": 1 };
@@ -39,6 +41,7 @@
         "curve-style": "bezier", "line-color": colour("link"),
         "arrow-scale": 0.9, "target-arrow-shape": "triangle", "target-arrow-color": colour("link"),
       } },
+      { selector: "edge[?undirected]", style: { "line-style": "dashed", "target-arrow-shape": "none" } },
       { selector: "edge.short", style: { label: "" } },
       { selector: ".faded", style: { opacity: 0.15 } },
       { selector: ".chosen", style: { "border-width": 3, "border-color": colour("orange") } },
@@ -58,8 +61,8 @@
         position: { x: view.points[place][0] * across, y: -view.points[place][1] * down },
       })),
       ...view.links.map((at) => {
-        const { source, target, lags, share } = links[at];
-        return { data: { id: `e${at}`, source: `n${source}`, target: `n${target}`, lags, width: 1.2 + 3.8 * share } };
+        const { source, target, lags, share, undirected } = links[at];
+        return { data: { id: `e${at}`, source: `n${source}`, target: `n${target}`, lags, undirected, width: 1.2 + 3.8 * share } };
       }),
     ]);
     fit(cy.nodes());
@@ -138,16 +141,16 @@
     return [[0, 1], [0, -1], [1, 0], [-1, 0]].sort((a, b) => nearness(a) - nearness(b));
   }
 
-  // One node, with its parents to the left and its children to the right.
+  // One node, with its children to the right, and its parents and undirected pairs to the left.
   function neighbourhood(at) {
-    const { incoming, outgoing, label, untested } = nodes[at];
+    const { incoming, outgoing, pairs, label, untested } = nodes[at];
     const unlinked = untested ? `${label} was not tested (${untested})` : `${label} has no links`;
-    const [into, outOf] = [incoming, outgoing].map((list) => list.slice(0, MOST_BESIDE_A_NODE));
+    const [into, outOf] = [[...incoming, ...pairs], outgoing].map((list) => list.slice(0, MOST_BESIDE_A_NODE));
     const children = outOf.map((link) => links[link].target);
-    const parents = into.map((link) => links[link].source).filter((node) => !children.includes(node));
+    const parents = [...new Set(into.map(otherEnd(at)))].filter((node) => !children.includes(node));
     const column = (members, x) => members.map((_, row) => [x, 0.5 * ((members.length - 1) / 2 - row)]);
     const reach = Math.max(1.8, 0.16 * Math.max(parents.length, children.length));
-    const [drawn, all] = [into.length + outOf.length, incoming.length + outgoing.length];
+    const [drawn, all] = [into.length + outOf.length, incoming.length + outgoing.length + pairs.length];
     return {
       caption: all ? `The links of ${label}${drawn < all ? `: the strongest ${drawn} of ${all}` : ""}` : unlinked,
       nodes: [at, ...parents, ...children],
@@ -158,8 +161,8 @@
   }
 
   function select(at) {
-    const view = views[overview], { incoming, outgoing } = nodes[at];
-    const whole = view.nodes.includes(at) && [...incoming, ...outgoing].every((link) => view.links.includes(link));
+    const view = views[overview], { incoming, outgoing, pairs } = nodes[at];
+    const whole = view.nodes.includes(at) && [...incoming, ...outgoing, ...pairs].every((link) => view.links.includes(link));
     const wanted = whole && view.nodes.length <= MOST_IN_A_CLEAR_VIEW ? view : neighbourhood(at);
     if (wanted !== shown) draw(wanted);
     const node = cy.getElementById(`n${at}`), around = node.closedNeighborhood();
@@ -203,20 +206,21 @@
   }
 
   function describe(at) {
-    const { name, value, incoming, outgoing, untested } = nodes[at];
-    const group = (title, list, end) => [
+    const { name, value, incoming, outgoing, pairs, untested } = nodes[at];
+    const group = (title, list) => [
       element("h4", `${title} (${list.length})`),
       ...entries(list, (link) => {
-        const { te, lags } = links[link];
-        return [links[link][end], `TE ${te}${lags && `, lag ${lags}`}`];
+        const { te, lags, undirected } = links[link];
+        return [otherEnd(at)(link), `${undirected ? "Information" : "TE"} ${te}${lags && `, lag ${lags}`}`];
       }),
     ];
     byId("details").replaceChildren(
       element("h3", name),
       element("p", `${measure} ${value}`, "muted"),
       ...(untested ? [element("p", `Not tested (${untested})`)] : []),
-      ...group("Drives", outgoing, "target"),
-      ...group("Driven by", incoming, "source"),
+      ...group("Drives", outgoing),
+      ...group("Driven by", incoming),
+      ...(pairs.length ? group("Undirected with", pairs) : []),
     );
   }
 
