@@ -66,4 +66,5 @@ nav:
   - Reference:
       - api.md
       - plugins.md
+      - pruners.md
       - architecture.md

@@ -45,7 +45,7 @@ def test_a_failed_save_is_named_and_costs_nothing_else(command, cli, monkeypatch
 
 
 def test_a_picture_that_cannot_be_made_costs_nothing_else(cli, monkeypatch):
-    monkeypatch.setattr(tg, "key_drivers", lambda *_, **__: 1 / 0)
+    monkeypatch.setattr("tegraph.measures.drivers._ranking", lambda *_, **__: 1 / 0)
     status, output, errors = cli("discover", "table.csv", "--out=a.png", "--out=b.json")
     assert (status, "a.png was not written" in errors, "source" in output) == (2, True, True)
     assert len(tg.CausalGraph.load("b.json").edges) == 2

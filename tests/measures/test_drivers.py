@@ -8,7 +8,8 @@ from graphs import mixed_graph, within_a_step
 from support import TEXTBOOK, chain, delayed, ignore_warnings, pair
 
 import tegraph as tg
-from tegraph.discovery import analysis
+from tegraph.adjusting import plan
+from tegraph.contracts import Link, Selection
 
 
 def mean_isxr(n_seeds, **options):
@@ -171,8 +172,8 @@ def test_the_correction_for_selection_counts_only_the_candidates_searched():
 
 @pytest.mark.parametrize("analyse", [tg.key_drivers, partial(tg.stability, n_subsamples=2)])
 def test_each_discovery_and_its_ranking_share_one_nuisance_search(monkeypatch, analyse):
-    searches, find = [], analysis.find_nuisance
-    monkeypatch.setattr(analysis, "find_nuisance", lambda *a: searches.append(a) or find(*a))
+    searches, find = [], plan.find_nuisance
+    monkeypatch.setattr(plan, "find_nuisance", lambda *a: searches.append(a) or find(*a))
     analyse(chain(500))
     assert len(searches) == (1 if analyse is tg.key_drivers else 3)
 
@@ -190,6 +191,23 @@ def test_out_te_counts_arrows_at_lag_0_and_no_undirected_pair(options):
     assert table.out_te.tolist() == pytest.approx([0.347, 0.347, 0, 0], abs=0.05)
     assert table.in_te.tolist() == pytest.approx([0, 0.347, 0.347, 0], abs=0.05)
     assert table.out_degree.tolist() == [1, 1, 0, 0]
+
+
+class Oracle(tg.Pruner):
+    """Returns `mixed_graph`."""
+
+    def select(self, task):
+        links = {1: [Link(0, (0,), 1e-9)], 2: [Link(1, (1,), 1e-9)]}.get(task.target, [])
+        return Selection(task.target, links, undirected=[Link(2, (0,), 1e-9)] * (task.target == 3))
+
+
+@pytest.mark.parametrize("estimator", ["auto", "discrete"])
+def test_stability_follows_arrows_at_lag_0_and_no_undirected_pair(estimator):
+    found = tg.stability(within_a_step(), pruner=Oracle(), estimator=estimator, n_subsamples=2)
+    assert len(found.graph.undirected) == 1
+    assert set(zip(found.links.source, found.links.target, strict=True)) == {("x", "y"), ("y", "z")}
+    assert found.links.frequency.tolist() == [1, 1]
+    assert set(found.drivers.query("out_te > 0.15").index) == {"x", "y"}
 
 
 def test_stability_tells_solid_links_from_marginal_ones(cli, tmp_path):

@@ -8,10 +8,11 @@ import pandas as pd
 
 from tegraph.adjusting.plan import Lags, Reach
 from tegraph.contracts import Pruner, Query
-from tegraph.discovery.analysis import Analysis, Options, fullest_model
+from tegraph.discovery.analysis import Analysis, fullest_model
 from tegraph.discovery.candidates import Candidates
 from tegraph.discovery.choice import EstimatorChoice
 from tegraph.discovery.discover import DEFAULT_ALPHA
+from tegraph.discovery.options import Options
 from tegraph.discovery.pruning import Pruned, as_pruners, link_terms, prune_network
 from tegraph.discovery.rows import series_for
 from tegraph.errors import listing, warn

@@ -11,9 +11,10 @@ import pandas as pd
 
 from tegraph.adjusting.plan import Lags, Reach, left_open
 from tegraph.contracts.nuisance import Nuisance
-from tegraph.discovery.analysis import PER_NAT, Analysis, Options
+from tegraph.discovery.analysis import Analysis
 from tegraph.discovery.choice import EstimatorChoice, looks_back
 from tegraph.discovery.discover import NAMING, discover_with_analysis
+from tegraph.discovery.options import PER_NAT, Options
 from tegraph.discovery.rows import series_for
 from tegraph.discovery.untested import NO_ROLE, NO_SOURCE, NO_TARGET
 from tegraph.errors import InputError, listing

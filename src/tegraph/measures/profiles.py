@@ -10,8 +10,8 @@ from tegraph.adjusting.plan import Lags, Reach
 from tegraph.adjusting.reach import Reach as DataReach
 from tegraph.adjusting.survey import Survey
 from tegraph.contracts import Embedding
-from tegraph.discovery.analysis import Options
 from tegraph.discovery.choice import EstimatorChoice
+from tegraph.discovery.options import Options
 from tegraph.discovery.rows import as_mask, series_for
 from tegraph.errors import InputError, TegraphWarning, check_whole
 from tegraph.measures.transfer import Transfer, TransferEntropy

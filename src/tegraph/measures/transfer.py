@@ -12,8 +12,9 @@ import pandas as pd
 
 from tegraph.adjusting.plan import Lags, Reach
 from tegraph.contracts import Level, Prepared, Query, Terms
-from tegraph.discovery.analysis import PER_NAT, Analysis, Options, fullest_model, overloaded
+from tegraph.discovery.analysis import Analysis, fullest_model, overloaded
 from tegraph.discovery.choice import EstimatorChoice
+from tegraph.discovery.options import PER_NAT, Options
 from tegraph.discovery.rows import check_source_can_move, series_for
 from tegraph.errors import InputError, TooFewSamples, listing, warn
 from tegraph.graph.display import Displayed
