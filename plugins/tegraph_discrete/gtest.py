@@ -25,6 +25,7 @@ from tegraph_discrete.trend import trend_score
 _OVERWHELMING_SCORE = 40
 # The test of trend takes a pass for each term, and one that wins by it is near the top anyway.
 _LEADERS = 6
+# Pairs are tried by default while that costs some tens of milliseconds for a target.
 _CHEAP_CELLS, _OVERHEAD_IN_ROWS = 2**24, 2000
 
 

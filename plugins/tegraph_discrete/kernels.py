@@ -17,7 +17,9 @@ kernel = contracts.kernel(error_model="numpy")
 LANES = 64
 MOST_LANE_SYMBOLS = 8
 
+# Cochran's least expected count.
 _AMPLE_COUNT = 5.0
+# From this mean on, a series in 1 / mean stands in for the exact hypergeometric sum.
 _SERIES_MEAN = 10.0
 
 

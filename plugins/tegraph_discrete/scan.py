@@ -14,6 +14,7 @@ from tegraph_discrete.symbols import Symbols, combined
 _MOST_THIN_CELLS = 0.2
 # Small counts raise the far tail by more than they raise the mean.
 _TAIL_MARGIN = 1.5
+# Fewer have too few distinct arrangements to reach a corrected level.
 _FEWEST_EXCURSIONS = 12
 _UNIFORMS_AT_ONCE = 2**20
 

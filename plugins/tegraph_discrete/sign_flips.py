@@ -13,6 +13,7 @@ from tegraph_discrete.symbols import Symbols
 _N_BLOCKS = 60
 # Short and long memory. Two standard errors is a low bar, as a false alarm costs only some power.
 _MEMORY_SPANS, _SCORE_OF_MEMORY = (5, 40), 2
+# 256 MB. Beyond it the engine permutes instead.
 _MOST_CELLS = 2**25
 
 

@@ -18,6 +18,7 @@ Misfit = tuple[Terms, str]
 
 # Up to the fourth degree, polynomials follow a saturating, a U-shaped or a wavy link.
 _DEGREE = 4
+# A variance below this is single-precision rounding.
 _ONLY_ROUNDING = 1e-6
 _CELLS_AT_ONCE, _CELLS_KEPT = 2**23, 2**24
 # Products of two terms are tried on as many rows as this allows, if those are enough to tell.

@@ -16,6 +16,7 @@ from tegraph.numerics.kinds import column_kinds
 from tegraph_jidt.jvm import JidtEstimator, heap_bytes, too_large
 
 _SMALL_ALPHABET, _ROWS_THAT_FILL_IT = 10, 100
+# Twice Cochran's 5, since a stratum holds at least two cells.
 _SAMPLES_PER_STRATUM = 10
 _MOST_CELLS = 2**31
 

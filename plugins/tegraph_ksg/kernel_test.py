@@ -14,6 +14,7 @@ from tegraph_ksg.estimator import KSG, PreparedKSG
 from tegraph_ksg.neighbourhood import LEAST_REACH, LEAST_TAIL_SCALE, Neighbourhood
 
 _CELLS_AT_ONCE = 2**20
+# Pairs are tried by default while that costs about as much as a test.
 _CHEAP_CELLS = 2**23
 # Neighbours in time share whatever memory the conditions miss, so tests always skip the closest.
 _LEAST_WINDOW = 10

@@ -10,12 +10,16 @@ from tegraph_ksg import kernels
 from tegraph_ksg.smoothing import Smoother, arcsinh_scaled, scaled, typical_size
 from tegraph_ksg.tree import Tree, neighbourly_order
 
+# More neighbours give more power, and time grows with their number.
 LEAST_REACH, _FULL_REACH = 32, 256
 _MOST_PAIRS = 2**22
+# Enough cosines to tell a distribution's location, spread, skew and two modes.
 _N_WAVES = 6
+# Runge (2018) finds 5 to 10 neighbours well calibrated; fewer lose power.
 _POOL_SIZE = 10
 
 _FAR = 1e6
+# Small, so that the linear part adds little variance where the link is not linear.
 _STRAIGHT_WEIGHT = 0.3
 #: Under the null, the evidence has a tail at least as long as that of its chi-square part.
 LEAST_TAIL_SCALE = 2 * _STRAIGHT_WEIGHT

@@ -4,6 +4,7 @@ import numpy as np
 
 from tegraph.numerics.algebra import inverse_lower
 
+# These bound the time. The fit need only be near, since its derivatives are projected out too.
 _TRIAL_STEPS, _MOST_STEPS = 6, 60
 _MOST_SAMPLES = 4000
 

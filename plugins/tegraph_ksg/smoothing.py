@@ -9,10 +9,13 @@ import numpy as np
 from tegraph.contracts import standardised
 from tegraph_ksg.ridges import ridge_functions
 
+# The smoother must leave most degrees of freedom to the test; the caps bound time and memory.
 _SAMPLES_PER_FUNCTION = 6
 _MOST_FUNCTIONS, _MOST_UNITS = 256, 16
 _MOST_CELLS = 2**25
+# Samples on each side of a step: few for a large jump, more for one that noise hides.
 _STEP_SPANS = (4, 16)
+# What is smaller than these is rounding, in double and in single precision.
 _RANK_FLOOR = 1e-10
 _NO_SPREAD = 1e-5
 

@@ -8,7 +8,7 @@ from support import BUNDLED, OneMethod, delayed, ignore_warnings, within_three_e
 
 import tegraph as tg
 from tegraph.contracts import Level, Link, Selection, sequential_pvalue
-from tegraph.significance.corrections import link_qvalues
+from tegraph.significance.corrections import correct_links
 from tegraph_discrete.crosstab import Block, Crosstab, entropy_tables
 from tegraph_discrete.scan import Scan
 from tegraph_discrete.symbols import Symbols
@@ -139,5 +139,5 @@ def test_qvalues_count_each_target_and_each_further_link():
         Selection(2, []),
     ]
     expected = stats.false_discovery_control([0.001, 0.04, 0.035, 1])
-    qvalues = link_qvalues(selections)
-    assert [qvalues[1, 0], qvalues[2, 0], qvalues[2, 1]] == pytest.approx(expected[:3])
+    qvalues = correct_links(selections, 0.05, "fdr")[0]
+    assert [qvalues[p] for p in (0.001, 0.04, 0.035)] == pytest.approx(expected[:3])

@@ -7,9 +7,11 @@ from typing import Any
 from tegraph.contracts.embedding import Embedding, Terms
 from tegraph.contracts.estimator import Prepared
 
+# Bias grows as k ** (2 / columns), so its change at four times k shows it (Richardson).
 _WIDER = 4
+# Most of that bias counts as error, since it is not subtracted.
 _DOUBT_OF_BIAS = 0.75
-# Neighbours in different blocks of time share their luck, which blocks alone do not show.
+# Neighbours in different blocks of time covary, which blocks alone do not show.
 _SHARED_NEIGHBOURS = 1.35
 
 

@@ -8,7 +8,8 @@ import numpy as np
 
 # A permutation test is only as strong as the rows that can move.
 _FEWEST_EXCHANGED = 30
-_STRETCH = 10  # steps
+# Steps: short beside a trend or a drift, and long enough for millions of permutations.
+_STRETCH = 10
 
 
 @dataclass(frozen=True)
@@ -18,7 +19,7 @@ class Surrogates:
     Attributes
     ----------
     make : callable, optional
-        The user's own ``make(values, rng)``. Where there is one, the engine runs every test.
+        The user's own ``make(values, rng)``. Where there is one, every test is a permutation test.
     """
 
     blocks: np.ndarray | None = None
