@@ -202,10 +202,11 @@ class Transfer:
                 f"{n_samples[0]} samples are too few for the TE from {listing(self._names[0])} to "
                 f"{listing(self._names[1])} on this many terms; use fewer lags, variables or bins."
             )
-        said = analysis.settings(), analysis.reason(), analysis.notes()
+        source, target, given = self._names
         found = float(value[0]), float(raw[0]), analysis.options.unit, int(n_samples[0])
-        n_searches = analysis.plan.n_searches
-        return TransferEntropy(*self._names, *found, *said, prepared, roles, n_searches)
+        record = analysis.settings(), analysis.reason(), analysis.notes()
+        fields = source, target, given, *found, *record, prepared, roles, analysis.plan.n_searches
+        return TransferEntropy(*fields)
 
     def within(self, mask: np.ndarray) -> TransferEntropy | None:
         """With the same lags and estimator, on the rows of `mask`; None if they are too few."""

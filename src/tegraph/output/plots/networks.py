@@ -216,7 +216,7 @@ def _add_legend(ax: Axes, keys: list[Line2D], has_lags: bool) -> None:
     ax.legend(
         handles=keys,
         loc="lower center",
-        ncols=3 if width < 68 * max(len(keys), 5) else len(keys),
+        ncols=3 if width < 340 else len(keys),
         fontsize=8 if width > 420 or canvas.is_resizable(ax) else 6.5,
         frameon=False,
         columnspacing=1.1,

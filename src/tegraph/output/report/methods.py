@@ -23,7 +23,7 @@ Settings = Mapping[str, Any]
 
 def references(paragraph: str) -> list[str]:
     """The works that `paragraph` cites, in the order in which it does."""
-    cited = [(key, (work,)) for key, work in _REFERENCES.items()]
+    cited: list[tuple[str, tuple]] = [(key, (work,)) for key, work in _REFERENCES.items()]
     cited += [(e.spec.description, e.spec.references) for e in registry.installed() if e.spec]
     found = sorted((paragraph.find(key), works) for key, works in cited if key and key in paragraph)
     return list(dict.fromkeys(work for _, works in found for work in works))
