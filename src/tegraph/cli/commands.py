@@ -1,6 +1,6 @@
 """The commands: each reads, calls one analysis, shows the table and writes the files."""
 
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -52,7 +52,7 @@ def drivers(
         table = rank()
     else:
         table = tg.key_drivers(series, graph=found, prune=prune, **options)
-    view = views.Ranking(table) if found is None else views.Network(found, lambda: table)
+    view = partial(views.network, found, table) if found else partial(views.ranking, table)
     out.report_table(series, table, view, index=True, top=top, graph=found)
     if prune and (n_idle := (table.out_degree == 0).sum()) > len(table) / 2:
         output.say(f"{n_idle} variables drive no link, so they tie at 0 and keep the file's order.")
@@ -75,7 +75,10 @@ def discover(files: reading.Files, top: Top = None, **typed: Any) -> None:
     options = opt.for_analysis(typed, series.names, opt.SHARED, opt.DISCOVERY)
     graph, rank = discover_and_rank(series, **options)
     out.describe(series, graph.settings, graph.notes, graph)
-    view = views.Network(graph, cache(lambda: rank() if len(graph.edges) else None), ranked=False)
+
+    def view() -> views.View:
+        return views.network(graph, rank() if len(graph.edges) else None, ranked=False)
+
     table, undirected = graph.edges, bool(typed["undirected"])
     writers: saving.Writers = {".csv": graph.write_csv, ".json": graph.save}
     writers[".graphml"] = partial(graph.write_graphml, undirected=undirected)
@@ -103,7 +106,7 @@ def connectivity(
     series = reading.read(files, typed)
     options = opt.for_analysis(typed, series.names, opt.SHARED, opt.SEARCH)
     table = tg.connectivity(series, conditional=conditional, per_column=per_column, **options)
-    out.report_table(series, table, views.Matrix(table), index=True, top=top)
+    out.report_table(series, table, partial(views.matrix, table), index=True, top=top)
 
 
 @app.command()
@@ -128,7 +131,7 @@ def stability(
     found = tg.stability(series, n_subsamples=n_subsamples, **options)
     table = found.links if links else found.drivers.filter(regex="^out_te(_low|_high)?$|rank|top")
     table.attrs = found.drivers.attrs
-    view = views.Subsamples(found, links)
+    view = partial(views.subsamples, found, links)
     out.report_table(series, table, view, index=not links, top=top, graph=found.graph)
 
 
@@ -156,17 +159,16 @@ def te(
     series = reading.read(files, typed)
     roles = opt.variables(source, series.names), opt.variables(target, series.names)
     options = opt.for_analysis(typed, series.names, opt.SHARED, opt.TEST, opt.GIVEN)
-    view: views.View
     if by_lag or window is not None:
         options |= {"progress": typed["progress"]}
         if window is None:
             table = tg.delay_profile(series, *roles, **options)
         else:
             table = tg.time_resolved(series, *roles, window=window, step=step, **options)
-        view = views.Profile(table, transfer_name(*roles, options.get("given", ())))
+        view = partial(views.profile, table, transfer_name(*roles, options.get("given", ())))
     else:
         result = tg.transfer_entropy(series, *roles, **options)
-        table, view = result.to_frame(), views.Estimate(result)
+        table, view = result.to_frame(), partial(views.estimate, result)
     out.report_table(series, table.reset_index(drop=table.index.name is None), view, index=False)
 
 
@@ -196,7 +198,7 @@ def demo(
     )
     graph, rank = discover_and_rank(system.data)
     table = rank()
-    view = views.Network(graph, lambda: table)
+    view = partial(views.network, graph, table)
     out.report_table(system.data, table, view, index=True, top=5, graph=graph)
     verdict = "the planted driver" if table.index[0] == driver else "not the planted driver"
     output.say(f"First by OutTE is taxon {table.index[0]}, {verdict}.")

@@ -3,21 +3,19 @@
 import sys
 import warnings
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
 from tegraph import writing
 from tegraph.cli import output, streams
+from tegraph.cli.views import View
 from tegraph.errors import InputError, TegraphError, TegraphWarning
 from tegraph.graph import CausalGraph
 from tegraph.output.report.provenance import Source
 from tegraph.series.timeseries import TimeSeries
-
-if TYPE_CHECKING:
-    from tegraph.cli.views import View
 
 _PICTURES = (".png", ".svg")
 _FOR_PEOPLE = (*_PICTURES, ".html")
@@ -75,19 +73,20 @@ class Destinations:
         self,
         series: TimeSeries,
         writers: Writers,
-        view: "View",
+        view: Callable[[], View],
         graph: CausalGraph | None,
         show: Callable[..., None],
     ) -> None:
         """Write every file that can be written, and ``show`` the table whatever becomes of them."""
+        view = cache(view)
 
         def write_picture(path: Path) -> None:
             from tegraph.output.plots import canvas
 
-            canvas.save(view.draw, path)
+            canvas.save(view().draw, path)
 
         def write_page(path: Path) -> None:
-            view.page(Source(series, self._files, self._remarks)).write(path)
+            view().page(Source(series, self._files, self._remarks)).write(path)
 
         writers = writers | dict.fromkeys(_PICTURES, write_picture) | {".html": write_page}
         jobs = [(path, writers[path.suffix.lower()]) for path in self._paths]
@@ -114,7 +113,7 @@ class Destinations:
         self,
         series: TimeSeries,
         table: pd.DataFrame,
-        view: "View",
+        view: Callable[[], View],
         *,
         index: bool,
         top: int | None = None,

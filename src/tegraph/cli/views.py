@@ -1,9 +1,8 @@
-"""Each result's picture and report. Their libraries load only when one is asked for."""
+"""Each result's picture and report. A view is made only on demand, since it loads libraries."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
 
 import pandas as pd
 
@@ -16,108 +15,70 @@ if TYPE_CHECKING:
     from tegraph.output.report.page import Page
 
 
-class View(ABC):
-    @abstractmethod
-    def draw(self, ax: "Axes") -> "Axes": ...
+class View(NamedTuple):
+    """``draw(ax=...)`` and ``page(source)``."""
 
-    @abstractmethod
-    def page(self, source: Source) -> "Page": ...
+    draw: Callable[..., "Axes"]
+    page: Callable[[Source], "Page"]
 
 
-@dataclass(frozen=True)
-class Network(View):
-    """`drivers` gives the ranking on demand. With `ranked`, the picture has it too."""
+def network(graph: "tg.CausalGraph", drivers: pd.DataFrame | None, *, ranked: bool = True) -> View:
+    """With `ranked`, the picture has the ranking too."""
+    from tegraph.output.report.graph_report import graph_page
 
-    graph: "tg.CausalGraph"
-    drivers: Callable[[], pd.DataFrame | None]
-    ranked: bool = True
-
-    def draw(self, ax: "Axes") -> "Axes":
+    def draw(ax: "Axes") -> "Axes":
         from tegraph.output.plots.summary import network_and_drivers
 
-        if (drivers := self.drivers()) is not None and self.ranked:
-            return network_and_drivers(self.graph, drivers, ax=ax)
-        return self.graph.plot(drivers=drivers, ax=ax)
+        if drivers is not None and ranked:
+            return network_and_drivers(graph, drivers, ax=ax)
+        return graph.plot(drivers=drivers, ax=ax)
 
-    def page(self, source: Source) -> "Page":
-        from tegraph.output.report.graph_report import graph_page
-
-        return graph_page(self.graph, source, self.drivers())
+    return View(draw, partial(graph_page, graph, drivers=drivers))
 
 
-@dataclass(frozen=True)
-class Ranking(View):
-    drivers: pd.DataFrame
+def ranking(drivers: pd.DataFrame) -> View:
+    from tegraph.output.report.table_reports import ranking_page
 
-    def draw(self, ax: "Axes") -> "Axes":
-        return tg.plot.drivers(self.drivers, ax=ax)
-
-    def page(self, source: Source) -> "Page":
-        from tegraph.output.report.table_reports import ranking_page
-
-        return ranking_page(self.drivers, source)
+    return View(partial(tg.plot.drivers, drivers), partial(ranking_page, drivers))
 
 
-@dataclass(frozen=True)
-class Matrix(View):
-    matrix: pd.DataFrame
+def matrix(table: pd.DataFrame) -> View:
+    from tegraph.output.report.table_reports import matrix_page
 
-    def draw(self, ax: "Axes") -> "Axes":
-        return tg.plot.connectivity(self.matrix, ax=ax)
-
-    def page(self, source: Source) -> "Page":
-        from tegraph.output.report.table_reports import matrix_page
-
-        return matrix_page(self.matrix, source)
+    return View(partial(tg.plot.connectivity, table), partial(matrix_page, table))
 
 
-@dataclass(frozen=True)
-class Subsamples(View):
-    found: "tg.Stability"
-    links: bool
+def subsamples(found: "tg.Stability", links: bool) -> View:
+    from tegraph.output.report.graph_report import graph_page
 
-    def draw(self, ax: "Axes") -> "Axes":
-        return tg.plot.stability(self.found, links=self.links, ax=ax)
-
-    def page(self, source: Source) -> "Page":
-        from tegraph.output.report.graph_report import graph_page
-
-        return graph_page(self.found.graph, source, self.found.drivers, self.found.links)
+    page = partial(graph_page, found.graph, drivers=found.drivers, frequencies=found.links)
+    return View(partial(tg.plot.stability, found, links=links), page)
 
 
-@dataclass(frozen=True)
-class Profile(View):
+def profile(table: pd.DataFrame, name: str) -> View:
     """The TE of the transfer called `name`, by lag or by window."""
+    from tegraph.output.plots.canvas import set_title
+    from tegraph.output.report.table_reports import transfer_page
 
-    table: pd.DataFrame
-    name: str
-
-    def draw(self, ax: "Axes") -> "Axes":
-        from tegraph.output.plots.canvas import set_title
-
-        windowed = "window" in self.table.attrs["settings"]
-        (tg.plot.time_resolved if windowed else tg.plot.delay_profile)(self.table, ax=ax)
-        set_title(ax, f"{ax.get_title()}: {self.name}")
+    def draw(ax: "Axes") -> "Axes":
+        windowed = "window" in table.attrs["settings"]
+        (tg.plot.time_resolved if windowed else tg.plot.delay_profile)(table, ax=ax)
+        set_title(ax, f"{ax.get_title()}: {name}")
         return ax
 
-    def page(self, source: Source) -> "Page":
-        from tegraph.output.report.table_reports import transfer_page
-
-        return transfer_page(self.table.reset_index(), source, self.name, self.draw)
+    return View(draw, partial(transfer_page, table.reset_index(), name=name, draw=draw))
 
 
-@dataclass(frozen=True)
-class Estimate(View):
-    result: "tg.TransferEntropy"
+def estimate(result: "tg.TransferEntropy") -> View:
+    from tegraph.output.report.table_reports import transfer_page
 
-    def draw(self, ax: "Axes") -> "Axes":
-        return tg.plot.local(self.result, ax=ax)
+    draw = partial(tg.plot.local, result)
 
-    def page(self, source: Source) -> "Page":
-        from tegraph.output.report.table_reports import transfer_page
-
-        table, lead = self.result.to_frame(), str(self.result).replace("->", "→")
+    def page(source: Source) -> "Page":
+        table, lead = result.to_frame(), str(result).replace("->", "→")
         try:
-            return transfer_page(table, source, lead, self.draw)
+            return transfer_page(table, source, lead, draw)
         except tg.InputError:  # the estimator has no local values to draw
             return transfer_page(table, source, lead, None)
+
+    return View(draw, page)
