@@ -37,9 +37,9 @@ def observations(series: TimeSeries, variable: int) -> dict[int, str]:
             chosen |= dict.fromkeys(counts, name)
         else:
             measured += [column for column in counts if series.kinds[column] != "symbol"]
-    return chosen | (
-        dict.fromkeys(measured, _for_measurements(series, measured)) if measured else {}
-    )
+    if measured:
+        chosen |= dict.fromkeys(measured, _for_measurements(series, measured))
+    return chosen
 
 
 def has_memory(embedding: Embedding, memory: int) -> bool:

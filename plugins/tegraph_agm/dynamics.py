@@ -17,6 +17,7 @@ from torch import Tensor, nn
 from tegraph.contracts import InputError
 
 Weights: TypeAlias = dict[str, Tensor]
+State: TypeAlias = tuple[Tensor, Tensor]
 
 # Logarithms of a gate's slope: past the first it learns more slowly; the second is nearly a step.
 _STEEP, _STEP = 2.0, 2.5
@@ -31,6 +32,9 @@ class Initial(NamedTuple):
     value: np.ndarray
     rate_scale: float | np.ndarray = 1.0
     penalty: float | np.ndarray = 0.0
+
+    def filled(self, field: str) -> np.ndarray:
+        return np.broadcast_to(getattr(self, field), self.value.shape)
 
 
 def rate_scale_for(n_inputs: int) -> float:
@@ -157,27 +161,21 @@ class _Recurrent(Dynamics):
         return (torch.cat(states, 2),)
 
     @abstractmethod
-    def cell(
-        self, drive: Tensor, feedback: Tensor, state: Tensor, memory: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        """The next state, and whatever else the cell keeps."""
+    def cell(self, drive: Tensor, feedback: Tensor, state: Tensor, memory: Tensor) -> State:
+        """The next hidden state and, for an LSTM, cell state."""
 
 
 class RNN(_Recurrent):
     name = "rnn"
 
-    def cell(
-        self, drive: Tensor, feedback: Tensor, state: Tensor, memory: Tensor
-    ) -> tuple[Tensor, Tensor]:
+    def cell(self, drive: Tensor, feedback: Tensor, state: Tensor, memory: Tensor) -> State:
         return torch.baddbmm(drive, feedback, state).tanh_(), memory
 
 
 class GRU(_Recurrent):
     name, n_gates = "gru", 3
 
-    def cell(
-        self, drive: Tensor, feedback: Tensor, state: Tensor, memory: Tensor
-    ) -> tuple[Tensor, Tensor]:
+    def cell(self, drive: Tensor, feedback: Tensor, state: Tensor, memory: Tensor) -> State:
         sizes = [2 * state.shape[1], state.shape[1]]
         gate_drive, candidate = drive.split(sizes, 1)
         gate_feedback, recurrent = torch.bmm(feedback, state).split(sizes, 1)
@@ -188,9 +186,7 @@ class GRU(_Recurrent):
 class LSTM(_Recurrent):
     name, n_gates = "lstm", 4
 
-    def cell(
-        self, drive: Tensor, feedback: Tensor, state: Tensor, memory: Tensor
-    ) -> tuple[Tensor, Tensor]:
+    def cell(self, drive: Tensor, feedback: Tensor, state: Tensor, memory: Tensor) -> State:
         gates, candidate = torch.baddbmm(drive, feedback, state).split(3 * state.shape[1], 1)
         keep, input_gate, output_gate = gates.sigmoid().chunk(3, 1)
         memory = torch.addcmul(keep * memory, input_gate, candidate.tanh())
@@ -218,9 +214,8 @@ class OwnModule(Dynamics):
         weights = {"latent": _to_latent(rng, n_folds, n_inputs, hidden)}
         for name, parameter in self.module.named_parameters():
             copies = np.stack([parameter.detach().cpu().numpy()] * n_folds)
-            weights[f"module.{name}"] = Initial(
-                copies, parameter.requires_grad * rate_scale_for(hidden)
-            )
+            rate_scale = parameter.requires_grad * rate_scale_for(hidden)
+            weights[f"module.{name}"] = Initial(copies, rate_scale)
         return weights
 
     def features(self, weights: Weights, inputs: Tensor, n_steps: int) -> tuple[Tensor, ...]:

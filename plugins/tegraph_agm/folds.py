@@ -29,20 +29,18 @@ class Folds:
     ) -> None:
         """`unbroken` is, for every row of the series, how many usable rows run up to it."""
         self.n_folds, self.seed = n_folds, seed
-        turns = np.clip(
-            len(rows) // (_ROWS_PER_BLOCK * n_folds), 2, max(_MOST_BLOCKS // n_folds, 2)
-        )
-        self.n_blocks = int(turns) * n_folds
+        turns = min(len(rows) // _ROWS_PER_BLOCK, _MOST_BLOCKS) // n_folds
+        self.n_blocks = max(turns, 2) * n_folds
         self._first_rows = rows[_first_places(unbroken[rows] == 0, self.n_blocks)]
         self.block = np.searchsorted(self._first_rows[1:], np.arange(len(unbroken)), side="right")
         self.windows, self.scored = _windows(rows, self.block[rows], unbroken, memory)
 
-        self._fold = self.block[self.windows[:-1, -1]] % n_folds
-        self.held_out = np.full((n_folds, np.bincount(self._fold).max()), len(self._fold))
+        fold_of = self.block[self.windows[:-1, -1]] % n_folds
+        self.held_out = np.full((n_folds, np.bincount(fold_of).max()), len(fold_of))
         for fold, places in enumerate(self.held_out):
-            own = np.flatnonzero(self._fold == fold)
+            own = np.flatnonzero(fold_of == fold)
             places[: len(own)] = own
-        self.n_training = len(self._fold) - (n_folds > 1) * self.held_out.shape[1]
+        self.n_training = len(fold_of) - (n_folds > 1) * self.held_out.shape[1]
 
     @property
     def n_steps(self) -> int:
@@ -60,10 +58,7 @@ class Folds:
     def batches(self, size: int, count: int) -> Iterator[np.ndarray]:
         """Without end, the windows (count, fold, size) of the next `count` training steps."""
         rng = np.random.default_rng(self.seed)
-        pools = [
-            np.flatnonzero((self._fold != fold) | (self.n_folds == 1))
-            for fold in range(self.n_folds)
-        ]
+        pools = [np.flatnonzero(kept) for kept in self.training_rows(self.windows[:-1, -1])]
         queues = [pool[:0] for pool in pools]
         while True:
             for fold, pool in enumerate(pools):

@@ -60,9 +60,7 @@ class Forecasters:
         every = (int(term) for terms in (source, target, given) for term in terms)
         gappy = frozenset(term for term in every if self.embedding.gappy[variable(term)])
 
-        chosen = {
-            column: name for v in own for column, name in encoder.observation_names(v).items()
-        }
+        chosen = {c: name for v in own for c, name in encoder.observation_names(v).items()}
         kinds: dict[Observation, list[int]] = {}
         for column, name in chosen.items():
             kinds.setdefault(self.design.observation or BUILT_IN[name], []).append(column)

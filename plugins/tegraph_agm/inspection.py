@@ -50,9 +50,8 @@ class Fit:
             for with_source, model in ((False, pair.reduced), (True, pair.full))
             for point in model.curve
         ]
-        return pd.DataFrame(
-            rows, columns=["with_source", "observation", "epoch", "held_out", "training"]
-        )
+        columns = ["with_source", "observation", "epoch", "held_out", "training"]
+        return pd.DataFrame(rows, columns=columns)
 
     def forecast(self, *, with_source: bool = True, level: float = 0.95) -> pd.DataFrame:
         """Each usable step's forecast from its past, by the fold that held it out.
@@ -100,9 +99,7 @@ def _summaries(model: Model, level: float, decoders: list[Unwarp]) -> np.ndarray
     weights = stack.unpacked(stack.packed([model.weights]))
     n_channels, n_folds = len(model.target), model.folds.n_folds
     summaries = np.zeros((3, n_channels, len(model.usable[0])))
-    n_samples = max(
-        _DRAWN_CELLS_AT_ONCE // (_N_DRAWS * n_folds * n_channels * model.n_parameters), 1
-    )
+    n_samples = _DRAWN_CELLS_AT_ONCE // (_N_DRAWS * n_folds * n_channels * model.n_parameters)
     # torch.distributions can only draw from the global generator.
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(model.folds.seed)

@@ -37,12 +37,7 @@ class Optimiser:
         self, stack: Stack, initial: Sequence[dict[str, Initial]], rate: float, batch_size: int
     ) -> None:
         def matrix(part: str) -> Tensor:
-            return stack.packed(
-                [
-                    {n: np.broadcast_to(getattr(w, part), w.value.shape) for n, w in own.items()}
-                    for own in initial
-                ]
-            )
+            return stack.packed([{n: w.filled(part) for n, w in own.items()} for own in initial])
 
         self._stack, n_folds = stack, stack.folds.n_folds
         self._weights, self._rate_scale, self._penalty = map(matrix, Initial._fields)
@@ -114,7 +109,6 @@ class Optimiser:
         least = self._least_norm.mul_(_NORM_DECAY).clamp_(min=1e-6)[..., None]
         for name in stack.dynamics.entries:
             entry = self._named[0][name][..., 1:]
-            entry.div_(
-                torch.linalg.vector_norm(entry, dim=2, keepdim=True).div_(least).clamp_(1e-3, 1)
-            )
+            norm = torch.linalg.vector_norm(entry, dim=2, keepdim=True)
+            entry.div_(norm.div_(least).clamp_(1e-3, 1))
         self.average.lerp_(weights, 1 - _AVERAGE_MEMORY)

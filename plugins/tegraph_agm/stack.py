@@ -71,13 +71,11 @@ class Stack:
             ranges = (firsts[id(block)] + np.arange(len(block)) for block in role)
             return np.concatenate([np.arange(0), *ranges])
 
-        roles = [
-            [
-                *map(places, (m.inputs, m.linear_only, [m.target], [m.usable])),
-                places(m.own).reshape(-1, len(m.target)).T,
-            ]
-            for m in models
-        ]
+        def roles_of(m: Model) -> list[np.ndarray]:
+            own = places(m.own).reshape(-1, len(m.target)).T
+            return [*map(places, (m.inputs, m.linear_only, [m.target], [m.usable])), own]
+
+        roles = map(roles_of, models)
         parts = [_padded(role).reshape(len(models), -1) for role in zip(*roles, strict=True)]
         self._widths = [part.shape[1] for part in parts]
         n_folds = self.folds.n_folds
@@ -187,9 +185,7 @@ class Stack:
     @torch.no_grad()
     def row_losses(self, matrix: Tensor, size: int, *, held_out: bool = True) -> np.ndarray:
         """Each model's loss in each row of the series, which is 0 where it does not count."""
-        totals = torch.zeros(
-            len(self.models), self._table.shape[1], dtype=torch.float32, device=self.device
-        )
+        totals = self._table.new_zeros(len(self.models), self._table.shape[1])
         for batch in self.passes(size, held_out=held_out):
             totals.index_add_(1, batch.rows.flatten(), self.losses(matrix, batch).float())
         return totals.cpu().numpy()

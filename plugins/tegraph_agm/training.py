@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -43,14 +42,6 @@ class Schedule:
         return multiple * math.ceil(self.batch_size / model.folds.n_steps)
 
 
-class _Check(NamedTuple):
-    """For each fold: whether its weights are its best, whether it lags, and its rate's decay."""
-
-    better: np.ndarray
-    lagging: np.ndarray
-    decay: np.ndarray
-
-
 class _Progress:
     """What is known of one model's training so far."""
 
@@ -66,10 +57,11 @@ class _Progress:
     def done(self) -> bool:
         return self._n_plateaus >= _MOST_PLATEAUS
 
-    def record(self, epoch: float, losses: np.ndarray, *, last: bool) -> _Check:
+    def record(self, epoch: float, losses: np.ndarray, *, last: bool) -> np.ndarray:
+        """By fold: whether its weights are its best, whether it lags, and its rate's decay."""
         model, n_folds = self.model, self.model.folds.n_folds
         if self.done:
-            return _Check(*np.zeros((3, n_folds)))
+            return np.zeros((3, n_folds))
         model.curve.append((epoch, *losses.sum(1) / self._n_rows))
         by_fold = self._by_fold(losses)
         others = _of_other_folds(by_fold[0])
@@ -89,7 +81,7 @@ class _Progress:
         self._n_waits += flat and not plateau
         self._n_plateaus += plateau
         _check_divergence(model, last=last or self.done)
-        return _Check(better, lagging, np.full(n_folds, (not self.done) * _RATE_DECAY**plateau))
+        return np.array([better, lagging, np.full(n_folds, (not self.done) * _RATE_DECAY**plateau)])
 
     def _by_fold(self, losses: np.ndarray) -> np.ndarray:
         return losses.reshape(2, -1, self.model.folds.n_folds).sum(1)

@@ -20,7 +20,7 @@ class InputError(TegraphError, ValueError):
 
 
 class TooFewSamples(InputError):
-    """The rows that are left cannot carry an estimate."""
+    """Too few complete rows remain for an estimate."""
 
 
 class PluginError(TegraphError, RuntimeError):
@@ -66,6 +66,11 @@ def listing(items: Iterable[Any], most: int = 8) -> str:
     items = list(items)
     shown = ", ".join(repr(item) for item in items[:most])
     return shown if len(items) <= most else f"{shown} and {len(items) - most} more"
+
+
+def left_out(items: Collection[Any], reason: str, most: int = 8) -> list[str]:
+    """The note that says which `items` were left out, if any were."""
+    return [f"Left out, {reason}: {listing(items, most)}."] if len(items) else []
 
 
 def suggestion(wanted: Any, known: Collection[Any]) -> str:

@@ -8,7 +8,7 @@ MOST_ROWS = 1_000_000_000
 MOST_CELLS = 4_000_000_000
 FURTHEST_LAG = 10_000
 
-_ALWAYS_FITS = 2**27
+_ALWAYS_FITS = 2**27  # bytes: smaller requests skip the cost of asking the system
 # Residuals, spectra and the like, each as long as the table (see `benchmarks/scale.py long`).
 _WORKING_COLUMNS = 7
 
@@ -32,7 +32,7 @@ def check_working_memory(n_rows: int, n_columns: int, n_copies: float) -> None:
 
 
 def check_pairs(n_sources: int, n_targets: int, bytes_each: int, remedy: str) -> None:
-    what = f"weighing {n_sources:,} variables against {n_targets:,}"
+    what = f"testing {n_sources:,} sources against {n_targets:,} targets"
     check_memory(bytes_each * n_sources * n_targets, what, remedy)
 
 

@@ -301,7 +301,7 @@ def test_subjects_become_trials(read, column, options):
         (CLEAN + "Checked,1.75,4692,\n", "'date' has 'Checked' on line 6"),
         (CLEAN.replace("None", '"a\nb"').replace("2.5,", "x,"), "'rain' has 'x' on line 6"),
         (CLEAN.replace("\n2024-01-13,", "\n# moved\n\n2024-01-13,x"), "'x' on line 6"),
-        ("flow\n1,5\n2,25\n", "could be decimal or part two cells"),
+        ("flow\n1,5\n2,25\n", "could be decimal or separate two cells"),
         ("a,b\n" + "".join(f"{n}.5 mm,{n % 2}\n" for n in range(6)), "a number with a unit"),
         ("year,month,day,a\n2023,2,28,1\n2023,2,30,2\n", "'day' has '30' on line 3"),
         ("year,week,a\n2014,52,1\n2014,53,2\n", "'53' on line 3, which is no ISO week"),

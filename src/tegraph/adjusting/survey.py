@@ -7,6 +7,7 @@ import numpy as np
 from tegraph.contracts import Embedding
 from tegraph.limits import check_memory, check_working_memory
 from tegraph.numerics.columns import products, standardised, unit_columns
+from tegraph.series.redundancy import owners_of
 from tegraph.series.timeline import ages
 
 #: Family-wise level of each test for a nuisance: all together then seldom adjust clean data.
@@ -39,18 +40,15 @@ class Survey:
         self.rows = embedding.rows
         check_working_memory(len(self.rows), values.shape[1], _COPIES_OF_TABLE)
         values = values if len(self.rows) == len(values) else values[self.rows]
-        variables = np.empty(values.shape[1], dtype=np.intp)
-        for variable, members in enumerate(columns):
-            variables[members] = variable
         absent = np.isnan(values)
         if absent.any():
             values = np.where(absent.all(axis=0), 0, values)
         residuals = standardised(values).astype(np.float32)
         varying = np.flatnonzero(residuals.any(axis=0))
-        if len(varying) < len(variables):
+        if len(varying) < values.shape[1]:
             residuals, absent = residuals[:, varying], absent[:, varying]
         self._known = ~absent if absent.any() else None
-        self.variables = variables[varying]
+        self.variables = owners_of(columns)[varying]
         self.residuals = self.centred(
             np.clip(residuals, -_WINSORISED_AT, _WINSORISED_AT, out=residuals)
         )

@@ -56,8 +56,8 @@ def arrays_sheet(arrays: Mapping[str, np.ndarray | Recording], options: Options)
         sheet = _from_vectors({field: data[field] for field in data.dtype.names}, options)
     else:
         sheet = _from_matrix(data, unused, options)
-    if left := [n for n in arrays if n not in chosen and (n in unused or n not in vectors)]:
-        sheet.notes.insert(0, f"Read {listing(chosen)}, and not {listing(left)}.")
+    if others := [n for n in arrays if n not in chosen and (n in unused or n not in vectors)]:
+        sheet.notes.insert(0, f"Read {listing(chosen)}, and not {listing(others)}.")
     sheet.oriented = True
     return sheet
 
@@ -159,9 +159,8 @@ def _axes(shape: tuple[int, ...], vectors: Vectors, options: Options) -> list[in
     trial = take("trial_axis", options.trial_axis if len(shape) == 3 else None)
     if time is None:
         time = shown_by(_time_vectors(vectors, options))
-    given = names.matching_any(
-        vectors, [n for n in (options.names_from, options.groups) if _is_name(n)]
-    )
+    labels = [name for name in (options.names_from, options.groups) if isinstance(name, str)]
+    given = names.matching_any(vectors, labels)
     column = shown_by(given or names.called(names.COLUMN_LABELS, vectors))
     if column is None and time is None and len(free) > 1:
         check_not_wide(shape, free[-2], free[-1])
@@ -170,10 +169,6 @@ def _axes(shape: tuple[int, ...], vectors: Vectors, options: Options) -> list[in
         # MATLAB's habit is (channel, time, trial), so time is in the middle either way.
         time = free.pop(free.index(1) if 1 in free else -1)
     return [*(free if trial is None else [trial]), time, column]
-
-
-def _is_name(option: Any) -> bool:
-    return isinstance(option, str)
 
 
 def _time_vectors(vectors: Vectors, options: Options) -> list[str]:
@@ -190,7 +185,7 @@ def _labelled(
     frame = numbered_rows(pd.DataFrame(_native(values), copy=False))
     fitting = [name for name, vector in vectors.items() if len(vector) == values.shape[1]]
     texts = [name for name in fitting if vectors[name].dtype.kind == "U"]
-    grouping = names.matching_any(texts, [options.groups] * _is_name(options.groups))
+    grouping = names.matching_any(texts, [options.groups] * isinstance(options.groups, str))
     distinct = [n for n in texts if n not in grouping and len(set(vectors[n])) == values.shape[1]]
     source = next(iter(names.called(names.COLUMN_LABELS, distinct)), None)
     if options.names_from is not None:
@@ -200,14 +195,12 @@ def _labelled(
     sheet = typed_sheet(frame, [], options.decimal, options)
     sheet.names_given = True
 
-    if _is_name(options.groups):
+    if isinstance(options.groups, str):
         labels = vectors.pop(_vector([n for n in fitting if n in vectors], options.groups))
         sheet.groups = dict(zip(frame.columns.tolist(), labels.tolist(), strict=True))
     elif spare := [name for name in texts if name != source]:
         option = "names_from" if spare[0] in distinct else "groups"
-        sheet.notes.append(
-            f"{spare[0]!r} labels the columns; pass {option}={spare[0]!r} to use it."
-        )
+        sheet.notes += [f"{spare[0]!r} labels the columns; pass {option}={spare[0]!r} to use it."]
     if lengths is not None:
         sheet.trials = np.repeat(np.arange(len(lengths)), lengths)
 

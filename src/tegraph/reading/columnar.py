@@ -50,9 +50,7 @@ def typed_sheet(
     if decimal is None:
         texts = (frame[name].dropna() for name in of_kind(frame, "O"))
         marked = (t[t.str.contains(",", regex=False)] for t in texts if t.dtype == cells.TEXT)
-        decimal = cells.find_decimal(
-            cell for text in marked for cell in text[: cells.CELLS_SAMPLED]
-        )
+        decimal = cells.find_decimal(c for text in marked for c in text[: cells.CELLS_SAMPLED])
     return Sheet(frame, notes, decimal or ".")
 
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from tegraph.errors import InputError, listing
+from tegraph.errors import InputError, left_out, listing
 from tegraph.limits import check_size
 from tegraph.reading.columnar import as_frame, typed_sheet
 from tegraph.reading.layout import (
@@ -43,11 +43,9 @@ _INNER_BREAK = "\v"
 
 def read_text(path: Path, options: Options) -> Sheet:
     try:
-        codecs.lookup(options.encoding)
+        codecs.lookup(encoding := options.encoding)
     except LookupError:
-        raise InputError(
-            f"there is no encoding {options.encoding!r}; try encoding='cp1252'"
-        ) from None
+        raise InputError(f"there is no encoding {encoding!r}; try encoding='cp1252'") from None
     try:
         return _as_sheet(as_utf8(path, options.encoding), options)
     except UnicodeError:
@@ -90,8 +88,7 @@ def _without_footer(table: list[str], footer: list[str], options: Options) -> Sh
     for mark in cells.number_marks(footer[:1]):
         sheet.frame = sheet.frame.mask(sheet.frame.eq(mark))
         sheet.notes.append(f"As the footer says, {mark:g} is taken as missing.")
-    if footer:
-        sheet.notes.append(f"Left out, as a footer: {listing(footer, 3)}.")
+    sheet.notes += left_out(footer, "as a footer", 3)
     return sheet
 
 
@@ -139,8 +136,8 @@ def _find_separator(lines: list[str], decimal: str | None) -> str:
     pairs = fits[","][0] == 2 and all(re.fullmatch(_COMMA_NUMBER, line) for line in bare[1:])
     if pairs and decimal is None and "," not in bare[0]:
         raise InputError(
-            f"the comma in {bare[-1]!r} could be decimal or part two cells; pass decimal=',' or "
-            "separator=','"
+            f"the comma in {bare[-1]!r} could be decimal or separate two cells; pass decimal=',' "
+            "or separator=','"
         )
     return _ONE_COLUMN if pairs and decimal == "," else ","
 
@@ -159,9 +156,7 @@ class _Parser:
             for at, cell in enumerate(first)
             if cell.count(decimal) == 1 and is_number(cell)
         }
-        as_written = [
-            at for at, cell in enumerate(first) if options.date_format and "-" in cell[1:]
-        ]
+        as_written = [i for i, cell in enumerate(first) if options.date_format and "-" in cell[1:]]
         label = (layout.names or [""])[0]
         if options.keyed or names.SAMPLE.fullmatch(label) or names.TAXON.fullmatch(label):
             as_written.append(0)
@@ -211,9 +206,8 @@ class _Parser:
         bare = lines.str.replace(f'(^|{mark})("[^"]*")+', r"\1_", regex=True)
         counts = bare.str.count(mark).to_numpy(dtype=int) + 1
         if counts[-1] < width and has_months(self.layout.names):  # the year is not over
-            lines = lines.mask(
-                lines.index == lines.index[-1], lines + self.separator * int(width - counts[-1])
-            )
+            filled = lines + self.separator * int(width - counts[-1])
+            lines = lines.mask(lines.index == lines.index[-1], filled)
             counts[-1] = width
         odd = ~np.isin(counts, (width, self.layout.data_width))
         blank = lines.str.strip(f"{self.separator} ").eq("").to_numpy(dtype=bool)
@@ -221,12 +215,10 @@ class _Parser:
             at = faulty.argmax()
             raise InputError(
                 f"line {lines.index[at]} has {counts[at]} cells where the table has {width} "
-                f"({lines.iloc[at][:30]!r}); mend the line, or delete it"
+                f"({lines.iloc[at][:30]!r}); correct the line, or delete it"
             )
-        lines = lines.mask(
-            (counts < width) & ~blank, lines + self.separator * (width - self.layout.data_width)
-        )
-        return lines.mask(blank, self.separator * (width - 1))
+        filled = lines + self.separator * (width - self.layout.data_width)
+        return lines.mask(counts < width, filled).mask(blank, self.separator * (width - 1))
 
     def _parse(self, text: pa.Buffer, n_lines: int, types: dict) -> pd.DataFrame:
         # Each block costs something for every column, so a wide table needs large ones.

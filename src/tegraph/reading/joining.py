@@ -22,30 +22,31 @@ def join(paths: list[Path], sheets: list[Sheet], options: Options, *, as_trials:
     for path, sheet in zip(paths, sheets, strict=True):
         for note in sheet.notes:
             notes.setdefault(note, []).append(path.name)
-    first = sheets[0]
+    first, timed = sheets[0], sheets[0].times is not None
     joined = Sheet(first.frame, times=first.times, trials=first.trials, groups=first.groups)
     joined.notes = [
         note if len(files) == len(paths) else f"{', '.join(files)}: {note}"
         for note, files in notes.items()
     ]
     _check_alike(paths, sheets)
+    keys = [row_keys(sheet) for sheet in sheets]
     same_columns = all(set(sheet.frame) == set(first.frame) for sheet in sheets)
     if as_trials:
         if not same_columns:
             raise InputError("files that are trials need the same columns; pick them with columns=")
-        _stack(joined, sheets)
+        _stack(joined, sheets, keys)
         own = [sheet.trial_codes() * len(sheets) + at for at, sheet in enumerate(sheets)]
         joined.trials = np.concatenate(own)
-    elif first.times is None and (options.time != [] or len({len(s.frame) for s in sheets}) > 1):
+    elif not timed and (options.time != [] or len({len(s.frame) for s in sheets}) > 1):
         raise InputError(
             "the files have no times to join them on; name the column with time=, pass "
             "trial='file' if each is a trial, or time='none' if their rows match one to one"
         )
-    elif same_columns and first.times is not None and _follow_one_another(sheets):
-        _stack(joined, sheets)
+    elif same_columns and timed and _follow_one_another(keys, first.trials is not None):
+        _stack(joined, sheets, keys)
         joined.notes.append("The files cover different times, and were put one after another.")
     else:
-        _align(joined, sheets, labels)
+        _align(joined, sheets, keys, labels)
     return joined
 
 
@@ -59,10 +60,9 @@ def _labels(paths: list[Path]) -> list[str]:
 
 def _check_alike(paths: list[Path], sheets: list[Sheet]) -> None:
     def described(sheet: Sheet) -> str:
-        times = sheet.times
-        kind = (
-            "no times" if times is None else _KINDS_OF_TIME.get(times.dtype.kind, "numbered times")
-        )
+        kind = "no times"
+        if sheet.times is not None:
+            kind = _KINDS_OF_TIME.get(sheet.times.dtype.kind, "numbered times")
         return kind + " in trials" * (sheet.trials is not None)
 
     for path, sheet in zip(paths, sheets, strict=True):
@@ -73,23 +73,20 @@ def _check_alike(paths: list[Path], sheets: list[Sheet]) -> None:
             )
 
 
-def _follow_one_another(sheets: list[Sheet]) -> bool:
-    keys = [row_keys(sheet) for sheet in sheets]
-    if sheets[0].trials is not None:
+def _follow_one_another(keys: list[pd.MultiIndex], in_trials: bool) -> bool:
+    if in_trials:
         return keys[0].append(keys[1:]).is_unique
     spans = sorted((key.levels[1].min(), key.levels[1].max()) for key in keys)
     return all(before[1] < after[0] for before, after in pairwise(spans))
 
 
-def _stack(joined: Sheet, sheets: list[Sheet]) -> None:
+def _stack(joined: Sheet, sheets: list[Sheet], keys: list[pd.MultiIndex]) -> None:
     check_size(sum(len(sheet.frame) for sheet in sheets), joined.frame.shape[1])
-    keys = [row_keys(sheet) for sheet in sheets]
     joined.frame = numbered_rows(pd.concat([sheet.frame for sheet in sheets]))
     take_keys(joined, keys[0].append(keys[1:]))
 
 
-def _align(joined: Sheet, sheets: list[Sheet], labels: list[str]) -> None:
-    keys = [row_keys(sheet) for sheet in sheets]
+def _align(joined: Sheet, sheets: list[Sheet], keys: list, labels: list[str]) -> None:
     rows, union = keys[0].append(keys[1:]).factorize()
     shared = np.count_nonzero(np.bincount(rows) == len(sheets))
     if not shared:
@@ -104,9 +101,8 @@ def _align(joined: Sheet, sheets: list[Sheet], labels: list[str]) -> None:
     for sheet, label, own in zip(sheets, labels, places, strict=True):
         old = sheet.frame.columns.tolist()
         new = [n if counts[n] == 1 else label if len(old) == 1 else f"{label}.{n}" for n in old]
-        joined.groups |= {
-            n: sheet.groups[o] for o, n in zip(old, new, strict=True) if o in sheet.groups
-        }
+        renamed = dict(zip(old, new, strict=True))
+        joined.groups |= {renamed[n]: group for n, group in sheet.groups.items() if n in renamed}
         frames.append(sheet.frame.set_axis(new, axis=1).set_axis(own).reindex(range(len(union))))
     plain_names([name for frame in frames for name in frame])
     joined.frame = numbered_rows(pd.concat(frames, axis=1))

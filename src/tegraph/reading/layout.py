@@ -10,7 +10,7 @@ from itertools import zip_longest
 import numpy as np
 import pandas as pd
 
-from tegraph.errors import InputError, listing
+from tegraph.errors import InputError, left_out
 from tegraph.limits import check_size
 from tegraph.series import names as naming
 from tegraph.series.cells import MISSING_AMONG_NUMBERS, SPREADSHEET_ERRORS
@@ -81,7 +81,7 @@ def holds_numbers(rows: list[Row]) -> bool:
 
 
 def find_layout(rows: list[Row], header: int | None, *, spaced: bool = False) -> Layout:
-    """`header` counts from 1, or is 0 for none. `spaced` says that spaces part the cells."""
+    """`header` counts from 1, or is 0 for none. `spaced` says that spaces separate the cells."""
     if header is not None and header > len(rows):
         raise InputError(f"header={header} is past the last line, {len(rows)}")
     top = _Top(rows, header or 0, spaced)
@@ -94,8 +94,8 @@ def find_layout(rows: list[Row], header: int | None, *, spaced: bool = False) ->
         start = top.end_of_header(at)
         names, levels = top.names(at, start)
         at, remarks = levels[0], [rows[row] for row in range(at + 1, start) if row not in levels]
-        if units := [cell for row in remarks for cell in row if cell]:
-            notes.append(f"Left out, as units or remarks below the names: {listing(units, 3)}.")
+        units = [cell for row in remarks for cell in row if cell]
+        notes += left_out(units, "as units or remarks below the names", 3)
     if (first := start if at is None else at) and any(map(any, rows[:first])):
         notes.insert(0, f"The table starts on line {first + 1}; the lines above were left out.")
     if at is None and header is None:
@@ -162,9 +162,8 @@ class _Top:
         self.width = usual_width([len(rows[at]) for at in body])[0]
 
         later = self.kinds[body[len(body) // 2 :]]
-        counts = [(later == kind).sum(axis=0) for kind in (_EMPTY, _NUMBER, _TIME, _WORDS)]
-        counts[0] = np.zeros_like(counts[0])
-        self.usual = np.array([_EMPTY, _NUMBER, _TIME, _WORDS])[np.argmax(counts, axis=0)]
+        counts = np.array([(later == kind).sum(axis=0) for kind in (_NUMBER, _TIME, _WORDS)])
+        self.usual = np.array([_NUMBER, _TIME, _WORDS])[counts.argmax(axis=0)] * counts.any(axis=0)
         judged = self.kinds[:, np.isin(self.usual, (_NUMBER, _TIME))]
         self.numbers = np.isin(judged, (_NUMBER, _TIME)).sum(axis=1)
         self.words = (judged == _WORDS).sum(axis=1)
@@ -177,9 +176,7 @@ class _Top:
             # A line of the preamble can hold a number too, but has fewer cells than the data.
             enough = np.median(filled[data])
             anchor = next(at for at in data if filled[at] >= enough)
-            wordy = [
-                at for at in body if at < anchor and self.words[at] >= max(1, self.numbers[at])
-            ]
+            wordy = [i for i in body if i < anchor and self.words[i] >= max(1, self.numbers[i])]
             self.first_data = int(next(at for at in data if at > max(wordy, default=-1)))
 
     def find_header(self, notes: list[str]) -> int | None:
@@ -197,9 +194,8 @@ class _Top:
                 return best
         if self._starts_with_names():
             if all(is_number(cell) for cell in self.rows[self.first_data]):
-                notes.append(
-                    f"Line {self.first_data + 1} is taken as names; if it is data, pass header=0."
-                )
+                line = self.first_data + 1
+                notes.append(f"Line {line} is taken as names; if it is data, pass header=0.")
             return self.first_data
         above = [at for at in range(self.first_data) if any(self.rows[at])]
         if above and self.comment[above[-1]]:
@@ -263,9 +259,7 @@ class _Top:
         if not row[0] and _counts_up([other[0] for other in below]):
             return True
         # pandas numbers unnamed columns, but 0 and 1 may as well be the first of many symbols.
-        usual = all(
-            any(cell in other[at : at + 1] for other in below) for at, cell in enumerate(row)
-        )
+        usual = all(any(cell in other[i : i + 1] for other in below) for i, cell in enumerate(row))
         counted = row if self.usual[0] == _NUMBER else row[1:]
         return not self.spaced and not usual and _counts_up(counted)
 
@@ -287,9 +281,7 @@ class _Top:
         nearby = [at for at in self._block_above if at < end and at != header]
         nearby.sort(key=lambda at: abs(at - header))
         # Titles over groups of columns leave blanks, where the row below them has none.
-        grouped = not all(names[1:]) and any(
-            at > header and all(self.rows[at][1:]) for at in nearby
-        )
+        grouped = not all(names[1:]) and any(all(self.rows[i][1:]) for i in nearby if i > header)
         # In a header of several rows, some names stand higher or lower than the rest.
         for at in nearby:
             for place, cell in enumerate(self.rows[at][1 : len(names)], 1):

@@ -78,9 +78,8 @@ def check_not_spikes(sheet: Sheet) -> None:
         # A count of cells, or a channel's reading, comes once at each step of a clock.
         times = cells.as_numbers(sheet.frame[timed[0]], sheet.decimal)
         clocked = times.dtype.kind not in "iuf" or is_evenly_spaced(times.to_numpy(float))
-        if sheet.frame[units[0]].is_unique or (
-            clocked and not sheet.frame.duplicated(others).any()
-        ):
+        clocked = clocked and not sheet.frame.duplicated(others).any()
+        if clocked or sheet.frame[units[0]].is_unique:
             return
         whole = sheet.frame[timed[0]].dtype.kind in "iu"
         raise InputError(

@@ -59,9 +59,7 @@ def _eeglab(struct: dict[str, Any], path: Path) -> Recording:
     if len(trials) == 1:
         events = struct.get("event")
         marks = zip(texts(_field(events, "type")), _numbers(events, "latency"), strict=False)
-        parts = unbroken_parts(
-            np.array([at - 1 for kind, at in marks if kind == "boundary"]), n_frames
-        )
+        parts = unbroken_parts([at - 1 for kind, at in marks if kind == "boundary"], n_frames)
         trials = np.split(trials[0], np.flatnonzero(np.diff(parts)) + 1)
     if not named:
         return Recording(trials, list(range(n_channels)), times, starts)

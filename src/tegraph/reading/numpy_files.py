@@ -7,7 +7,7 @@ from typing import IO
 
 import numpy as np
 
-from tegraph.errors import InputError, listing
+from tegraph.errors import InputError, left_out, listing
 from tegraph.limits import check_memory
 from tegraph.reading.arrays import arrays_sheet, check_shape
 from tegraph.reading.sheet import Options, Sheet
@@ -58,8 +58,7 @@ def read_numpy(path: Path, options: Options) -> Sheet:
             "loaded; save arrays of numbers or of text"
         )
     sheet = arrays_sheet(arrays, options)
-    if pickled:
-        sheet.notes.append(f"Left out, as pickled objects are never loaded: {listing(pickled)}.")
+    sheet.notes += left_out(pickled, "as pickled objects are never loaded")
     return sheet
 
 

@@ -28,13 +28,14 @@ def orient(sheet: Sheet, metadata: Sheet | None, options: Options) -> None:
     if not sheet.oriented and options.bin_width is None:
         if options.time_axis not in (None, 0, 1):
             raise InputError("a table has two axes; pass time_axis=0 (rows) or time_axis=1")
-        if options.time_axis or (options.time_axis is None and _lies(sheet, metadata, options)):
+        axis = options.time_axis
+        if axis or (axis is None and _is_transposed(sheet, metadata, options)):
             _transpose(sheet, described=metadata is not None or options.time is not None)
     if metadata is not None:
         _describe(sheet, metadata)
 
 
-def _lies(sheet: Sheet, metadata: Sheet | None, options: Options) -> bool:
+def _is_transposed(sheet: Sheet, metadata: Sheet | None, options: Options) -> bool:
     """Whether time runs along the rows."""
     frame = sheet.frame
     first, *others = frame.columns.tolist()
@@ -51,9 +52,7 @@ def _lies(sheet: Sheet, metadata: Sheet | None, options: Options) -> bool:
             check_not_wide(frame.shape, 0, 1)
     elif labelled and frame[first].dropna().is_unique and frame[first].dtype == cells.TEXT:
         heads = pd.Series(others, dtype=cells.TEXT)
-        if names.TIME.fullmatch(first) and all(map(is_number, others)):
-            return True
-        if dates.time_kind(heads):
+        if (names.TIME.fullmatch(first) and all(map(is_number, others))) or dates.time_kind(heads):
             return True
         # Words such as Prevotella give rows no order, but numbered samples give columns one.
         words = not frame[first].str.contains(r"\d").any() and heads.str.contains(r"\d").all()

@@ -127,10 +127,8 @@ def read(
     whole = sheets[0] if len(sheets) == 1 else join(paths, sheets, options, as_trials=as_trials)
     if whole.frame.columns.empty:
         raise InputError(f"no column of measurements is left. {' '.join(whole.notes)}".strip())
-    table = Table(
-        whole.frame, whole.trial_codes(), _groups(whole, groups), whole.times, whole.notes
-    )
-    table.oriented = True
+    labels, trials = _groups(whole, groups), whole.trial_codes()
+    table = Table(whole.frame, trials, labels, whole.times, whole.notes, oriented=True)
     return TimeSeries(table, repeats=repeats)
 
 
@@ -144,9 +142,7 @@ def _as_path(path: Any) -> Path:
 
 
 def _role(given: Any) -> list | None:
-    if given is None:
-        return None
-    listed = names.as_list(given)
+    listed = None if given is None else names.as_list(given)
     return [] if given is False or listed == ["none"] else listed
 
 

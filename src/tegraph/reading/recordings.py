@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tegraph.errors import InputError, listing
+from tegraph.errors import InputError, left_out, listing
 from tegraph.reading.sheet import Options, Sheet, recording_sheet
 from tegraph.series import names
 from tegraph.series.labelled_arrays import from_xarray
@@ -65,13 +65,13 @@ def _at_other_rates(
     picked = names.matching_any(rates, options.columns) or list(rates)
     counts = Counter(rates[name] for name in picked)
     rate = max(counts, key=lambda rate: (counts[rate], rate))
-    if odd := [name for name in picked if rates[name] != rate]:
-        if options.asked_for(odd):
-            raise InputError(
-                f"{listing(odd)} and the other channels differ in their sampling rate; name only "
-                "channels of one rate in columns="
-            )
-        notes.append(f"Left out, as not sampled at {rate:g} Hz: {listing(odd)}.")
+    odd = [name for name in picked if rates[name] != rate]
+    if options.asked_for(odd):
+        raise InputError(
+            f"{listing(odd)} and the other channels differ in their sampling rate; name only "
+            "channels of one rate in columns="
+        )
+    notes += left_out(odd, f"as not sampled at {rate:g} Hz")
     return [name for name in rates if rates[name] != rate]
 
 

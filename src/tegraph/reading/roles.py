@@ -31,12 +31,16 @@ class Roles:
     trial: list
     variable: Any = None
 
+    @property
+    def keys(self) -> list:
+        """The columns that tell apart rows of the same time."""
+        return [*self.trial, *([] if self.variable is None else [self.variable])]
+
 
 def find_roles(sheet: Sheet, options: Options) -> Roles:
     frame = sheet.frame
-    time, trial = (
-        names.each(frame.columns, given or []) for given in (options.time, options.trial)
-    )
+    time = names.each(frame.columns, options.time or [])
+    trial = names.each(frame.columns, options.trial or [])
     variable = None
     if options.names_from is not None and not sheet.names_given:
         variable = names.one(frame.columns, options.names_from)
@@ -47,13 +51,12 @@ def find_roles(sheet: Sheet, options: Options) -> Roles:
         if name is not None and name not in time and _heads_runs(frame[name]):
             frame[name] = frame[name].ffill()
     if options.trial is None and sheet.trials is None:
-        trial = [
-            n for n in names.called(names.TRIAL, frame) if n not in taken and repeats(frame[n])
-        ]
+        named = names.called(names.TRIAL, frame)
+        trial = [name for name in named if name not in taken and repeats(frame[name])]
     if variable is None:
         variable = _find_variable(frame, taken)
     if options.time is None and sheet.times is None:
-        time = _find_time(sheet, _keys(Roles(time, trial, variable)))
+        time = _find_time(sheet, Roles(time, trial, variable).keys)
     return Roles(time, trial, variable)
 
 
@@ -75,15 +78,13 @@ def assign(sheet: Sheet, roles: Roles, options: Options) -> None:
         sheet.trials = trial_labels(sheet.frame, roles.trial)
     if len(roles.time) == 1 and dates.time_kind(sheet.frame[roles.time[0]]) == "clock":
         clock = sheet.times
-        sheet.times = past_midnight(clock, combination_codes(sheet.frame, _keys(roles)))
+        sheet.times = past_midnight(clock, combination_codes(sheet.frame, roles.keys))
         if sheet.times is not clock:
             sheet.notes.append("Where the time of day starts again, a new day is taken to begin.")
-    for role, found, given in (
-        ("trial", roles.trial, options.trial),
-        ("time", roles.time, options.time),
-    ):
-        if given is None and found:
-            sheet.notes.append(taken_as(role, found))
+    if options.trial is None and roles.trial:
+        sheet.notes.append(taken_as("trial", roles.trial))
+    if options.time is None and roles.time:
+        sheet.notes.append(taken_as("time", roles.time))
     sheet.remove([*roles.time, *roles.trial])
 
 
@@ -134,13 +135,9 @@ def _crowded(sheet: Sheet, keys: list) -> bool:
     return pd.Index(runs * len(distinct) + moments).duplicated().mean() > 0.25
 
 
-def _keys(roles: Roles) -> list:
-    return [*roles.trial, *([] if roles.variable is None else [roles.variable])]
-
-
 def _identified_trials(sheet: Sheet, roles: Roles) -> list:
     """An ID such as `station_id` marks trials if it tells apart rows of the same time."""
-    frame, keys = sheet.frame, _keys(roles)
+    frame, keys = sheet.frame, roles.keys
     for name in names.called(names.IDENTIFIER, frame):
         if name in (*keys, *roles.time) or not repeats(frame[name]):
             continue
@@ -153,7 +150,7 @@ def _identified_trials(sheet: Sheet, roles: Roles) -> list:
 
 def _check_repeats(sheet: Sheet, roles: Roles) -> None:
     """Name the column that would tell apart rows of the same time, before they are merged."""
-    keys = _keys(roles)
+    keys = roles.keys
     if not _crowded(sheet, keys):
         return
     # Labels are filled in only to try them, so on a copy.
@@ -183,7 +180,7 @@ def _check_is_time(sheet: Sheet, roles: Roles) -> None:
     head = times[: cells.CELLS_SAMPLED]
     if head.dtype.kind not in "iuf" or head.nunique() < TIMES_THAT_SHOW_A_STEP:
         return
-    steps = head.groupby(combination_codes(sheet.frame[: len(head)], _keys(roles))).diff()
+    steps = head.groupby(combination_codes(sheet.frame[: len(head)], roles.keys)).diff()
     if min((steps > 0).mean(), (steps < 0).mean()) < 0.25:
         return
     if not is_evenly_spaced(times.to_numpy(float)):

@@ -1,4 +1,4 @@
-"""What the steps of reading hand to each other."""
+"""The options of `read`, and the table that its steps work on."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tegraph.errors import listing
+from tegraph.errors import left_out
 from tegraph.series import names as naming
 from tegraph.series.cells import as_values
 from tegraph.series.encoding import of_kind
 from tegraph.series.overlaps import count_once
-from tegraph.series.table import Table
+from tegraph.series.table import Table, one_trial
 
 #: The `time_axis` of a table in which time runs along each row, and on into the next.
 BOTH_AXES = -1
@@ -72,18 +72,15 @@ class Sheet:
             self.removed += names
 
     def leave_out(self, names: list, reason: str) -> None:
-        if names:
-            self.notes.append(f"Left out, {reason}: {listing(names)}.")
-            self.remove(names)
+        self.notes += left_out(names, reason)
+        self.remove(names)
 
     def parse_text(self) -> None:
         for name in of_kind(self.frame, "O"):
             self.frame[name] = as_values(self.frame[name], self.decimal)
 
     def trial_codes(self) -> np.ndarray:
-        if self.trials is None:
-            return np.zeros(len(self.frame), dtype=int)
-        return pd.factorize(self.trials)[0]
+        return one_trial(len(self.frame)) if self.trials is None else pd.factorize(self.trials)[0]
 
 
 def recording_sheet(table: Table) -> Sheet:

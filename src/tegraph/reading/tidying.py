@@ -18,9 +18,8 @@ def tidy_sheet(path: Path, options: Options) -> Sheet:
     sheet = _written(path, options)
     metadata = None
     if options.metadata is not None:
-        metadata = _written(
-            options.metadata, Options(trial=options.trial, encoding=options.encoding, keyed=True)
-        )
+        inherited = Options(trial=options.trial, encoding=options.encoding, keyed=True)
+        metadata = _written(options.metadata, inherited)
     _drop(sheet, options)
     unfold(sheet, path, options)
     orient(sheet, metadata, options)

@@ -11,11 +11,13 @@ from tegraph.series import cells, dates, names
 from tegraph.series.encoding import has_too_many_labels, numbers_of, of_kind
 from tegraph.series.recordings import AUXILIARY
 
+# In fewer rows, a measurement could rise evenly, or a label never repeat, by chance.
 _ROWS_THAT_PROVE_A_COUNTER = 10
 _ROWS_THAT_PROVE_AN_ID = 5
 _NINES = [99, 99.9, 99.99, 999, 999.9, 999.99, 999.25, 9999, 9999.9, 9999.99, 99999, 999999]
 _LOW_MARKS = [-200, -32767, -32768, -1e20, -1e30, *(-value for value in _NINES)]
 _HIGH_MARKS = [1e20, 1e30, *(value for value in _NINES if value != 99)]
+_ID_NAMES = re.compile(f"{names.IDENTIFIER.pattern}|{names.COUNTER.pattern}", re.IGNORECASE)
 _WITH_UNIT = re.compile(r"[$€£<>] ?[-+]?\d[\d.,]*|[-+]?\d[\d.,]*( ?[%€°].?| [^\W\d][\w/]{0,4})")
 
 
@@ -31,10 +33,10 @@ def keep_measurements(sheet: Sheet, options: Options) -> None:
     if "" in sheet.frame:
         sheet.notes.append("Left out, as row labels: the unnamed first column.")
         sheet.remove([""])
-    leave_out(sheet.aside, "as facts about the samples")
-    sheet.leave_out([n for n in sheet.auxiliary if n in sheet.frame and n not in asked], AUXILIARY)
+    leave_out(sheet.aside, "as metadata of the samples")
+    leave_out([name for name in sheet.auxiliary if name not in asked], f"as {AUXILIARY}")
     leave_out(_times(sheet), "as times or dates")
-    leave_out([n for n in _named_like_ids(sheet) if _identifies(sheet, n)], "as IDs")
+    leave_out([n for n in names.called(_ID_NAMES, sheet.frame) if _identifies(sheet, n)], "as IDs")
     texts = [n for n in of_kind(sheet.frame, "O") if _is_free_text(sheet.frame[n], sheet.decimal)]
     leave_out(texts, "as remarks or IDs")
     sheet.parse_text()
@@ -48,11 +50,6 @@ def _times(sheet: Sheet) -> list:
     if sheet.times is not None:
         found += [*names.called(names.TIME, frame), *dates.calendar_parts(frame).values()]
     return list(dict.fromkeys(found))
-
-
-def _named_like_ids(sheet: Sheet) -> list:
-    patterns = (names.IDENTIFIER, names.COUNTER)
-    return list(dict.fromkeys(n for p in patterns for n in names.called(p, sheet.frame)))
 
 
 def _identifies(sheet: Sheet, name: str) -> bool:
@@ -69,9 +66,8 @@ def _identifies(sheet: Sheet, name: str) -> bool:
         return True
     dense = numbers.max() - numbers.min() < 2 * len(numbers)
     ordered = numbers.is_monotonic_increasing or numbers.is_monotonic_decreasing
-    return bool(
-        dense and (ordered or len(numbers) > _ROWS_THAT_PROVE_A_COUNTER) and numbers.is_unique
-    )
+    long = len(numbers) > _ROWS_THAT_PROVE_A_COUNTER
+    return bool(dense and (ordered or long) and numbers.is_unique)
 
 
 def _is_free_text(column: pd.Series, decimal: str) -> bool:
@@ -85,11 +81,8 @@ def _is_free_text(column: pd.Series, decimal: str) -> bool:
     if not all_differ and not has_too_many_labels(n_labels, count):
         return False
     if all(_WITH_UNIT.fullmatch(cell) for cell in head):
-        cells.refuse(
-            column,
-            column.notna(),
-            "a number with a unit or sign; remove that from the cells, or name the column in drop=",
-        )
+        remedy = "remove that from the cells, or name the column in drop="
+        cells.refuse(column, column.notna(), f"a number with a unit or sign; {remedy}")
     return True
 
 

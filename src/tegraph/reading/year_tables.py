@@ -74,10 +74,8 @@ def unfold(sheet: Sheet, path: Path, options: Options) -> None:
     taken = name in ("", *frame) or names.MAYBE_TIME.fullmatch(name) or names.TIME.fullmatch(name)
     name = path.name if taken else name
     _stack_months(sheet, name, years.to_numpy(int), months)
-    sheet.leave_out(
-        [c for c in sheet.frame if c not in (year, "time", name) and not _labels_rows(frame[c])],
-        "beside the months",
-    )
+    spare = [c for c in sheet.frame if c not in (year, "time", name) and not _labels_rows(frame[c])]
+    sheet.leave_out(spare, "beside the months")
     sheet.remove([year])
 
 
@@ -110,6 +108,4 @@ def _stack_months(sheet: Sheet, name: str, years: np.ndarray, months: dict[Hasha
     rest.insert(0, "time", elapsed.ravel().astype("M8[M]").astype("M8[s]"))
     rest[name] = np.column_stack([c.to_numpy(float, na_value=np.nan) for c in columns]).ravel()
     sheet.frame, sheet.oriented = rest, True
-    sheet.notes.append(
-        "Each row is taken as a year of one series, and each column as a part of it."
-    )
+    sheet.notes += ["Each row is taken as a year of one series, and each column as a part of it."]

@@ -110,11 +110,8 @@ def as_names(column: pd.Series) -> list[str]:
 
 
 def refuse_as_no_number(column: pd.Series, faulty: pd.Series) -> None:
-    refuse(
-        column,
-        faulty,
-        "which is no finite number; correct it, name it in missing=, or name the column in drop=",
-    )
+    remedy = "correct it, name it in missing=, or name the column in drop="
+    refuse(column, faulty, f"which is no finite number; {remedy}")
 
 
 def refuse(column: pd.Series, faulty: pd.Series, reason: str) -> None:

@@ -73,7 +73,5 @@ def compositional(
     done = {"relative": "Counts became shares.", "clr": "Counts became centred log-ratios."}
     notes = [done[transform]] if transform in done else []
     if rare.any():
-        notes.append(
-            f"Emptied {rare.sum()} taxa present in under {min_prevalence:.3g} of the rows."
-        )
+        notes += [f"Emptied {rare.sum()} taxa present in under {min_prevalence:.3g} of the rows."]
     return series.with_values(values, notes)

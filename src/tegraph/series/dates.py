@@ -24,17 +24,8 @@ _CLOCK = (
 _NUMERIC_DAY = re.compile(r"\d{1,4}([-/.])\d{1,2}[-/.]\d{1,4}")
 _MAYBE_DATE = re.compile(r"\d+\W+\w+\W+\d+|^\d{4}\W?[-/MmQq]\d\d?$|^\w+\W\d{4}$|^[A-Za-z]{3}-\d\d$")
 _QUARTER = re.compile(r"\d{4}\W?[Qq][1-4]")
-_OTHER_FORMATS = (
-    "%YM%m",
-    "%Y/%m",
-    "%m/%Y",
-    "%b %Y",
-    "%B %Y",
-    "%b-%Y",
-    "%d-%b-%y",
-    "%d %b %y",
-    "%b-%y",
-)
+_MONTH_FORMATS = ("%YM%m", "%Y/%m", "%m/%Y", "%b %Y", "%B %Y", "%b-%Y")
+_SHORT_YEAR_FORMATS = ("%d-%b-%y", "%d %b %y", "%b-%y")
 _COMPACT_FORMATS = {6: "%Y%m", 8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 _COUNTED = r"(?i)^(?:day|week|month|year|hour|time)[ _.]?(-?\d+)$"
 #: As `_COUNTED`, for labels that are known to be times.
@@ -124,19 +115,23 @@ def calendar_parts(frame: pd.DataFrame) -> dict[str, str]:
 def _calendar_days(units: dict[str, pd.Series], decimal: str) -> pd.Series:
     """Dates from year, month and day, which leave `units`. A day with no month is of the year."""
     year, month = units.pop("year"), units.pop("month", None)
-    fields = {"year": _checked(year, as_numbers(year, decimal)), "month": 1, "day": 1}
+    fields = {"year": _checked(year, as_numbers(year, decimal))}
     if month is not None:
         fields["month"] = _checked(month, by_distinct(month, _month_numbers))
     elif "day" not in units and "week" in units:
         return _mondays(fields["year"], units.pop("week"))
     elif "day" not in units and (quarter := units.pop("quarter", None)) is not None:
         fields["month"] = 3 * _checked(quarter, _ordinals(quarter, "Qq", 4)) - 2
+    first = _checked(year, _assembled(**fields))
     if (day := units.pop("day", None)) is None:
-        return _checked(year, pd.to_datetime(pd.DataFrame(fields), errors="coerce"))
+        return first
     number = _checked(day, as_numbers(day, decimal))
-    first = _checked(year, pd.to_datetime(pd.DataFrame(fields), errors="coerce"))
     last = 366 if month is None else first.dt.days_in_month
     return first + pd.to_timedelta(_checked(day, number.where(number.between(1, last))) - 1, "D")
+
+
+def _assembled(year: pd.Series, month: Any = 1, day: Any = 1) -> pd.Series:
+    return pd.to_datetime(pd.DataFrame({"year": year, "month": month, "day": day}), errors="coerce")
 
 
 def _ordinals(column: pd.Series, prefixes: str, last: int) -> pd.Series:
@@ -147,14 +142,11 @@ def _ordinals(column: pd.Series, prefixes: str, last: int) -> pd.Series:
 
 def _mondays(year: pd.Series, week: pd.Series) -> pd.Series:
     """ISO's first week is the one with 4 January."""
-    fourth = pd.to_datetime(pd.DataFrame({"year": year, "month": 1, "day": 4}), errors="coerce")
-    fourth, numbers = _checked(year, fourth), _ordinals(week, "Ww", 53)
+    fourth, numbers = _checked(year, _assembled(year, day=4)), _ordinals(week, "Ww", 53)
     days = fourth + pd.to_timedelta(7 * (numbers - 1) - fourth.dt.day_of_week, "D")
-    refuse(
-        week,
-        (days + pd.Timedelta(days=3)).dt.year != year,
-        "which is no ISO week of its year; correct it, or pass time='none' and drop= both columns",
-    )
+    remedy = "correct it, or pass time='none' and drop= both columns"
+    thursdays = days + pd.Timedelta(days=3)
+    refuse(week, thursdays.dt.year != year, f"which is no ISO week of its year; {remedy}")
     return days
 
 
@@ -249,8 +241,7 @@ def _readings(text: pd.Series, date_format: str | None) -> dict[str, pd.Series]:
     """The dates under each format that could apply."""
     if date_format is None and _QUARTER.fullmatch(text.iloc[0]):
         parts = text.str.extract(r"^(\d{4})\W?[Qq]([1-4])$").astype(float)
-        fields = {"year": parts[0], "month": 3 * parts[1] - 2, "day": 1}
-        return {"quarters": pd.to_datetime(pd.DataFrame(fields), errors="coerce")}
+        return {"quarters": _assembled(parts[0], 3 * parts[1] - 2)}
     formats = [date_format] if date_format else _likely_formats(text.iloc[0])
     return {pattern: _parse(text, pattern) for pattern in formats}
 
@@ -277,7 +268,7 @@ def _likely_formats(cell: str) -> list[str]:
         guesses.pop()
     # May is both a month's name and its abbreviation.
     spelt = [re.sub("%[bB]", month, guess) for guess in guesses for month in ("%b", "%B")]
-    return list(dict.fromkeys([*(guess for guess in spelt if guess), *_OTHER_FORMATS]))
+    return list(dict.fromkeys([*filter(None, spelt), *_MONTH_FORMATS, *_SHORT_YEAR_FORMATS]))
 
 
 def as_clock(column: pd.Series) -> pd.Series:

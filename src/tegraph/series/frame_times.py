@@ -1,16 +1,16 @@
 """The times of data in memory: as the caller gives them, or as the index or the columns do."""
 
 import re
-from collections.abc import Collection, Hashable, Iterable
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from tegraph.errors import InputError, listing, suggestion
+from tegraph.errors import InputError, left_out, listing, suggestion
 from tegraph.series import dates, names, time_columns
 from tegraph.series.encoding import has_too_many_labels, of_kind
-from tegraph.series.table import Table
+from tegraph.series.table import Table, one_trial
 
 _HINTS = re.compile(
     "|".join(p.pattern for p in (names.TIME, names.MAYBE_TIME, names.DATE, names.CALENDAR["year"])),
@@ -24,9 +24,8 @@ def index_times(index: pd.Index) -> pd.Index | None:
     if index.dtype.kind in "Mm" or isinstance(index, pd.PeriodIndex):
         return index
     if index.dtype.kind not in "iuf":
-        named = (
-            names.TIME.fullmatch(str(index.name)) and len(index) and _NUMBERED.match(str(index[0]))
-        )
+        numbered = len(index) and _NUMBERED.match(str(index[0]))
+        named = numbered and names.TIME.fullmatch(str(index.name))
         return index if named or dates.time_kind(pd.Series(index)) else None
     if index.name is not None:
         return index
@@ -34,10 +33,8 @@ def index_times(index: pd.Index) -> pd.Index | None:
         # It keeps the holes that dropna() or a filter left.
         return index if index.is_unique and not isinstance(index, pd.RangeIndex) else None
     # Otherwise it is a trace of the user's own sorting, unless it is years.
-    years = dates.in_calendar(index[0]) and time_columns.counts_years(
-        pd.Series(index), lambda: np.zeros(len(index), int)
-    )
-    return index if years else None
+    runs = one_trial(len(index))
+    return index if time_columns.counts_years(pd.Series(index), lambda: runs) else None
 
 
 def only_counts_rows(index: pd.Index) -> bool:
@@ -46,18 +43,11 @@ def only_counts_rows(index: pd.Index) -> bool:
 
 def parsed_times(times: pd.Index, runs: np.ndarray, date_format: str | None = None) -> pd.Index:
     """Numbers, dates or durations, from these or from text."""
-    if times.dtype.kind in "Mm" or (
-        times.dtype.kind in "iuf" and not dates.in_calendar(times.min())
-    ):
+    kind = times.dtype.kind
+    if kind in "Mm" or (kind in "iuf" and not dates.in_calendar(times.min())):
         return times
     name = "time" if times.name is None else times.name
     return _times_in(pd.DataFrame({name: times}), [name], date_format, runs)
-
-
-def may_hold_times(columns: Iterable[Hashable], first_value: Any) -> bool:
-    """A glance at columns of numbers, which spares most tables the search for their time."""
-    texts = [name for name in columns if isinstance(name, str)]
-    return bool(texts) and (dates.in_calendar(first_value) or any(map(_HINTS.fullmatch, texts)))
 
 
 def take_time(table: Table, time: Any, date_format: str | None, keep: Collection) -> None:
@@ -69,7 +59,7 @@ def take_time(table: Table, time: Any, date_format: str | None, keep: Collection
         table.time = None
     elif time is None:
         _recognise(table, date_format, keep)
-    elif _is_column(time, frame) or several:
+    elif several or (pd.api.types.is_hashable(time) and time in frame):
         columns = time if several else [time]
         table.time = _times_in(frame, columns, date_format, table.trial)
         _remove(table, columns, keep)
@@ -79,23 +69,16 @@ def take_time(table: Table, time: Any, date_format: str | None, keep: Collection
         raise InputError(f"there is no time column {time!r}; {suggestion(time, list(frame))}")
     if table.time is not None:
         table.time = parsed_times(table.time, table.trial, date_format)
-    if not table.oriented and of_kind(table.frame, "OM"):
-        kinds = dates.time_kinds(table.frame[of_kind(table.frame, "OM")])
-        others = [
-            n for n, kind in kinds.items() if kind == "date" and not _is_label(table.frame[n])
-        ]
-        if others:
-            _remove(table, others, ())
-            table.notes.append(f"Left out, as times or dates: {listing(others)}.")
+    if not table.oriented and (suspects := of_kind(frame := table.frame, "OM")):
+        kinds = dates.time_kinds(frame[suspects])
+        others = [n for n, kind in kinds.items() if kind == "date" and not _is_label(frame[n])]
+        _remove(table, others, ())
+        table.notes += left_out(others, "as times or dates")
 
 
 def _is_label(column: pd.Series) -> bool:
     """Such as the date of a batch, which text can stand for as well as any name."""
     return column.dtype.kind == "O" and not has_too_many_labels(column.nunique(), column.count())
-
-
-def _is_column(name: Any, frame: pd.DataFrame) -> bool:
-    return pd.api.types.is_hashable(name) and name in frame
 
 
 def _recognise(table: Table, date_format: str | None, keep: Collection) -> None:
@@ -105,9 +88,11 @@ def _recognise(table: Table, date_format: str | None, keep: Collection) -> None:
         return
     if index is not None and (index.dtype.kind not in "iuf" or _HINTS.fullmatch(str(index.name))):
         return
-    numeric = all(dtype.kind in "biuf" for dtype in set(frame.dtypes))
-    if numeric and not may_hold_times(frame.columns.tolist(), frame.iat[0, 0]):
-        return
+    if all(dtype.kind in "biuf" for dtype in frame.dtypes.tolist()):
+        # Names and the first cell rule out most tables of numbers, which saves the search.
+        text = [name for name in frame.columns.tolist() if isinstance(name, str)]
+        if not text or not (any(map(_HINTS.fullmatch, text)) or dates.in_calendar(frame.iat[0, 0])):
+            return
 
     frame = _without_periods(frame)
     labels, within = _subjects(table)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tegraph.errors import InputError, listing
+from tegraph.errors import InputError, left_out, listing
 from tegraph.limits import check_size
 from tegraph.series.names import TRIAL, called
 from tegraph.series.table import Table, stacked_trials
@@ -34,16 +34,13 @@ def from_xarray(data: Any) -> Table:
         array = data[name]
         array = array.expand_dims({a: data.sizes[a] for a in trials if a not in array.dims})
         table = _from_data_array(array, time, trials)
-        is_vector = array.ndim > 1 + len(trials)
-        frames.append(
-            table.frame.rename(columns=f"{name}[{{}}]".format) if is_vector else table.frame
-        )
+        is_vector, frame = array.ndim > 1 + len(trials), table.frame
+        frames.append(frame.rename(columns=f"{name}[{{}}]".format) if is_vector else frame)
         groups += [name] * table.frame.shape[1]
     table.frame, table.groups = pd.concat(frames, axis=1), groups
-    if untimed := [name for name in data.data_vars if name not in timed]:
-        table.notes.append(f"Left out, as they do not run along {time!r}: {listing(untimed)}.")
-    if bounds:
-        table.notes.append(f"Left out, as the bounds of a coordinate: {listing(bounds)}.")
+    untimed = [name for name in data.data_vars if name not in timed]
+    table.notes += left_out(untimed, f"as they do not run along {time!r}")
+    table.notes += left_out(bounds, "as the bounds of a coordinate")
     return table
 
 
@@ -55,9 +52,7 @@ def _holds_trials(data: Any, axis: Any) -> bool:
 
 def _time_axis(data: Any) -> Any:
     dated = [axis for axis in data.dims if data[axis].dtype.kind in "Mm"]
-    along = [
-        data[name].dims[0] for name in called(_TIME_AXES, list(data.coords)) if data[name].ndim == 1
-    ]
+    along = [data[n].dims[0] for n in called(_TIME_AXES, list(data.coords)) if data[n].ndim == 1]
     found = called(_TIME_AXES, list(data.dims)) or dated or along or list(data.dims)
     if len(found) > 1 and "time" in found:
         return "time"

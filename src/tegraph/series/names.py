@@ -92,11 +92,9 @@ def matches(names: Collection, wanted: Any) -> list:
 
 
 def parted(names: Collection, patterns: list) -> list:
-    """Commas part several names, unless they are in a name."""
-    whole = [
-        p for p in patterns if "," not in str(p) or not isinstance(p, str) or matches(names, p)
-    ]
-    return [part for p in patterns for part in ([p] if p in whole else p.split(","))]
+    """Commas separate several names, unless they are in a name."""
+    several = [p for p in patterns if isinstance(p, str) and "," in p and not matches(names, p)]
+    return [part for p in patterns for part in (p.split(",") if p in several else [p])]
 
 
 def matching_any(names: Collection, patterns: list) -> list:

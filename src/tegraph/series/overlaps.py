@@ -1,7 +1,7 @@
 """Trials that were cut from overlapping stretches of one recording.
 
-A sample that stands in two trials would count as two pieces of evidence, and chance would pass
-for a link. So it stays only in the trial that starts first.
+A sample that stands in two trials would count as two pieces of evidence, which gives false
+links. So it stays only in the trial that starts first.
 """
 
 import numpy as np

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tegraph.errors import InputError, listing
+from tegraph.errors import InputError, left_out
 from tegraph.limits import check_size
 from tegraph.series.table import Table, stacked_trials
 
-AUXILIARY = "as EOG, reference, trigger or system channels"
+AUXILIARY = "EOG, reference, trigger or system channels"
 
 _AUXILIARY_TYPES = {"eog", "ref_meg", "stim", "syst", "chpi", "ias", "exci"}
 _EOG = re.compile(r"(.*[ _.-])?[hvlr]?eog.*", re.IGNORECASE)
@@ -30,7 +30,7 @@ def auxiliary_channels(names: Sequence[str], kinds: Sequence[str]) -> list[str]:
     return found if len(found) < len(names) else triggers
 
 
-def unbroken_parts(joins: np.ndarray, n_steps: int) -> np.ndarray:
+def unbroken_parts(joins: list[float], n_steps: int) -> np.ndarray:
     """A number for each step that rises at each of `joins`, which count in steps from 0."""
     # A join lies on the first step after it, or half a step before that.
     firsts = np.unique(np.floor(np.asarray(joins, dtype=float) + 0.75))
@@ -53,10 +53,7 @@ def from_mne(recording: Any, keep: Collection = ()) -> Table:
         raise InputError("a time-frequency result has too many axes; pass one band as an array")
     array = array if array.ndim == 3 else array[np.newaxis]
     table = stacked_trials(array.transpose(0, 2, 1), names, pd.Index(recording.times, name="time"))
-    if unused:
-        table.notes.append(
-            f"Left out, as bad or {AUXILIARY.removeprefix('as ')}: {listing(unused)}."
-        )
+    table.notes += left_out(unused, f"as bad or {AUXILIARY}")
     if continuous:
         _split_at_joins(table, recording)
     elif hasattr(recording, "events"):
@@ -72,7 +69,7 @@ def _split_at_joins(table: Table, raw: Any) -> None:
         for onset, length, text in zip(marks.onset, marks.duration, marks.description, strict=True)
         if _JOIN.match(text) or (text.lower().startswith("bad") and length * rate < 1)
     ]
-    table.trial = unbroken_parts(np.array(joins), len(table.frame))
+    table.trial = unbroken_parts(joins, len(table.frame))
     if n_joins := table.trial[-1]:
         table.notes.append(f"The recording is joined from {n_joins + 1} parts, each now a trial.")
 

@@ -11,9 +11,16 @@ from tegraph.series.timeseries import TimeSeries
 
 # A share of a column's variance that is only the rounding of a file with four digits or so.
 _ROUNDING = 1e-6
-_ROWS_PER_COLUMN = 2
+_ROWS_PER_COLUMN = 2  # with fewer, columns come close to collinear by chance
+# A Gaussian sketch only screens for suspects, so it is small and its tolerance is generous.
 _SKETCH_ROWS, _ROWS_SKETCHED, _FEWEST_ROWS = 64, 1024, 50
 _N_PROBES, _PROBED_ROUNDING = 3, 30 * _ROUNDING
+
+
+def owners_of(columns: list[np.ndarray]) -> np.ndarray:
+    """Each column's variable, from each variable's columns."""
+    variables = np.repeat(np.arange(len(columns)), list(map(len, columns)))
+    return variables[np.argsort(np.concatenate(columns))]
 
 
 class Redundancy:
@@ -21,6 +28,7 @@ class Redundancy:
 
     def __init__(self, series: TimeSeries, values: np.ndarray, columns: list[np.ndarray]) -> None:
         self._series, self._values, self._columns = series, values, columns
+        self._owners = owners_of(columns)
 
     def implied(self, variables: Sequence[int]) -> list[int]:
         """Those of `variables` that follow from the ones before them."""
@@ -55,13 +63,13 @@ class Redundancy:
         return sets
 
     def suspects(self, variables: list[int]) -> list[int]:
-        """All that may follow from `variables`, from a glance at a few random sums of rows."""
+        """All that may follow from `variables`, screened on a random projection of the rows."""
         own = self._sketch[:, np.concatenate([self._columns[v] for v in variables])]
         if own.shape[1] + _N_PROBES > _SKETCH_ROWS:
             return []
         axes, triangle = np.linalg.qr(np.hstack([own, self._probes]))
         inside = ((axes[:, -_N_PROBES:].T @ self._sketch) ** 2).mean(axis=0) < _PROBED_ROUNDING
-        found = set(self._owners[inside & self._varying].tolist())
+        found = set(self._owners[inside & self._sketch.any(axis=0)].tolist())
         # They all lie in their own span, which says something only if it lacks a direction.
         if (triangle.diagonal() ** 2).min() > _PROBED_ROUNDING * _SKETCH_ROWS:
             found -= set(variables)
@@ -107,13 +115,6 @@ class Redundancy:
         return standardised(table) if len(rows) else table, self._owners[columns]
 
     @cached_property
-    def _owners(self) -> np.ndarray:
-        owners = np.empty(self._values.shape[1], dtype=np.intp)
-        for variable, columns in enumerate(self._columns):
-            owners[columns] = variable
-        return owners
-
-    @cached_property
     def _sketch(self) -> np.ndarray:
         """Random sums of rows, in which every relation among the columns still holds."""
         absent = self._series.missing
@@ -125,10 +126,6 @@ class Redundancy:
         table = standardised(np.nan_to_num(self._values[rows[:: len(rows) // _ROWS_SKETCHED + 1]]))
         weights = np.random.default_rng(0).normal(size=(_SKETCH_ROWS, len(table)))
         return weights @ table / len(table) ** 0.5
-
-    @cached_property
-    def _varying(self) -> np.ndarray:
-        return np.asarray(self._sketch.any(axis=0))
 
     @cached_property
     def _probes(self) -> np.ndarray:

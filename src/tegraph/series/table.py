@@ -1,6 +1,6 @@
 """The one shape that every form of input is brought to."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -29,10 +29,10 @@ def is_one_trial(trial: np.ndarray) -> bool:
     return not (trial[:1] if trial.strides == (0,) else trial).any()
 
 
-def stacked_trials(array: np.ndarray, names: list, times: pd.Index | None) -> Table:
+def stacked_trials(array: np.ndarray, names: Sequence, times: pd.Index | None = None) -> Table:
     """`array` is (trial, time, column)."""
     n_trials, n_steps, _ = array.shape
     columns = pd.Index(names, dtype=object, tupleize_cols=False)
-    frame = pd.DataFrame(array.reshape(n_trials * n_steps, len(names)), columns=columns)
+    frame = pd.DataFrame(array.reshape(n_trials * n_steps, len(names)), None, columns, copy=False)
     time = None if times is None else times[np.tile(np.arange(n_steps), n_trials)]
     return Table(frame, np.repeat(np.arange(n_trials), n_steps), time=time)

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tegraph.errors import InputError, listing
+from tegraph.errors import InputError, left_out, listing
 from tegraph.limits import check_size
 from tegraph.series import names
 from tegraph.series.encoding import FEW_COLUMNS
 from tegraph.series.frame_times import index_times
 from tegraph.series.labelled_arrays import from_xarray
 from tegraph.series.recordings import from_mne
-from tegraph.series.table import Table, one_trial
+from tegraph.series.table import Table, one_trial, stacked_trials
 
 
 def as_table(values: Any, keep: Collection = ()) -> Table:
@@ -23,10 +23,8 @@ def as_table(values: Any, keep: Collection = ()) -> Table:
         return values
     if library := _library(values):
         return from_xarray(values) if library == "xarray" else from_mne(values, keep)
-    if isinstance(values, pd.Series):
-        return _from_frame(values.to_frame())
-    if isinstance(values, pd.DataFrame):
-        return _from_frame(values)
+    if isinstance(values, pd.Series | pd.DataFrame):
+        return _from_frame(values.to_frame() if values.ndim == 1 else values)
     if isinstance(values, Mapping):
         return _from_mapping(values)
     if isinstance(values, list | tuple) and values and _is_trial(values[0]):
@@ -93,10 +91,8 @@ def _from_array(values: Any) -> Table:
             f"{array.shape or type(values).__name__}; to open a file, use tegraph.read"
         )
     if array.ndim == 3:
-        n_trials, n_steps, n_columns = array.shape
-        check_size(n_trials * n_steps, n_columns)
-        frame = pd.DataFrame(array.reshape(n_trials * n_steps, n_columns), copy=False)
-        return Table(frame, np.repeat(np.arange(n_trials), n_steps))
+        check_size(len(array) * array.shape[1], array.shape[2])
+        return stacked_trials(array, range(array.shape[2]))
     check_size(len(array), array.shape[1] if array.ndim == 2 else 1)
     return Table(pd.DataFrame(array, copy=False), one_trial(len(array)))
 
@@ -117,8 +113,8 @@ def _from_frame(frame: pd.DataFrame) -> Table:
         numbers = frame.select_dtypes(["number", "bool"])
         table = _from_frame(numbers.T)
         table.notes.append("The rows are labelled as taxa, so each is taken as a variable.")
-        if texts := frame.columns.difference(numbers.columns, sort=False).tolist():
-            table.notes.append(f"Left out, as text about the variables: {listing(texts)}.")
+        texts = frame.columns.difference(numbers.columns, sort=False).tolist()
+        table.notes += left_out(texts, "as text about the variables")
         return table
     frame = frame.copy(deep=False)  # before pandas 3, reset_index copies every cell
     frame.index = pd.RangeIndex(len(frame))

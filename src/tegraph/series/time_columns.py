@@ -1,6 +1,7 @@
 """Which columns of a table are its time, whether it comes from a file or from memory."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 
 from tegraph.errors import InputError, listing
 from tegraph.series import cells, dates, names
+from tegraph.series.timeline import elapsed
 
 TIMES_THAT_SHOW_A_STEP = 10
 
@@ -27,36 +29,33 @@ def find_time(
 
     `runs` gives a number for each row's trial. With `strict`, a name alone is not enough.
     """
-
     search = _Search(frame, free, runs, decimal, strict)
     return search.by_calendar() or search.by_name() or search.by_values()
 
 
+@dataclass
 class _Search:
     """The ways to find the time, from the surest to the least sure."""
 
-    def __init__(
-        self,
-        frame: pd.DataFrame,
-        free: list,
-        runs: Callable[[], np.ndarray],
-        decimal: str,
-        strict: bool,
-    ) -> None:
-        self.frame, self.free, self.runs = frame, free, runs
-        self.decimal, self.strict = decimal, strict
+    frame: pd.DataFrame
+    free: list
+    runs: Callable[[], np.ndarray]
+    decimal: str
+    strict: bool
+
+    def __post_init__(self) -> None:
+        frame, free = self.frame, self.free
         self.kinds = dates.time_kinds(frame if len(free) == frame.shape[1] else frame[free])
         self.named = names.called(names.TIME, free)
+        self._likely = [n for n in names.called(names.MAYBE_TIME, free) if n not in self.named]
         self.parts = {u: name for u, name in dates.calendar_parts(frame).items() if name in free}
 
     def by_calendar(self) -> list:
         """A date or its parts, with any time of day."""
         if not (day := self._day()):
             return []
-        clocks, within_day = (
-            self._of_kind("clock"),
-            _chain(self.parts, ("hour", "minute", "second")),
-        )
+        clocks = self._of_kind("clock")
+        within_day = _chain(self.parts, ("hour", "minute", "second"))
         coarse = day[-1] in map(self.parts.get, ("quarter", "month", "week"))
         if coarse or not (clocks or within_day) or _has_clock(self.frame[day[0]]):
             return day
@@ -67,16 +66,14 @@ class _Search:
         named, clocks = self.named, self._of_kind("clock")
         if found := self._choose([name for name in named if name in clocks] or named or clocks):
             return found
-        ticks = self._compound_ticks
+        frame, ticks = self.frame, self._compound_ticks
         ordered = [
             name
             for name in self._likely
             if (direction := _direction(self._numbers(name), self.runs()))
             and (name not in ticks or (direction > 0 and (ticks[name] or not self.strict)))
         ]
-        counts = (
-            n for n in self._of_kind("count") if self.frame[n].nunique() ** 2 > len(self.frame)
-        )
+        counts = (n for n in self._of_kind("count") if frame[n].nunique() ** 2 > len(frame))
         return self._choose(ordered or list(counts))
 
     def by_values(self) -> list:
@@ -112,18 +109,8 @@ class _Search:
         if "month" in parts:
             return _chain(parts, ("year", "month", "day"))
         # With one row a year, a week is a measurement, such as that of first flowering.
-        within_year = parts.get("week", parts.get("quarter"))
-        return (
-            [parts["year"], within_year]
-            if within_year and self._several_in([parts["year"]])
-            else []
-        )
-
-    @cached_property
-    def _likely(self) -> list:
-        return [
-            name for name in names.called(names.MAYBE_TIME, self.free) if name not in self.named
-        ]
+        found = [parts["year"], parts.get("week", parts.get("quarter"))]
+        return found if found[1] and self._several_in(found[:1]) else []
 
     @cached_property
     def _compound_ticks(self) -> dict:
@@ -220,9 +207,7 @@ def repeats(column: pd.Series) -> bool:
 
 
 def _as_floats(times: pd.Series) -> np.ndarray:
-    if times.dtype.kind in "Mm":
-        times = (times - times.min()) / pd.Timedelta(seconds=1)
-    return times.to_numpy(float, na_value=np.nan)
+    return elapsed(times).to_numpy(float, na_value=np.nan)
 
 
 def _steps(values: np.ndarray, runs: np.ndarray) -> np.ndarray:

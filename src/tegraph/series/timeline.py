@@ -104,11 +104,14 @@ def _checked(time: pd.Index) -> pd.Index:
     return time.copy(name=name, deep=True)  # it may be a view of the caller's array
 
 
+def elapsed(times: pd.Index | pd.Series) -> pd.Index | pd.Series:
+    """Dates and durations as seconds since the earliest, and numbers as they are."""
+    return (times - times.min()) / pd.Timedelta(seconds=1) if times.dtype.kind in "Mm" else times
+
+
 def _as_numbers(time: pd.Index) -> np.ndarray:
-    if time.dtype.kind in "Mm":
-        return ((time - time.min()) / pd.Timedelta(seconds=1)).to_numpy()
     # Whole numbers stay exact: a float cannot tell neighbouring epoch nanoseconds apart.
-    return time.to_numpy(dtype=float if time.dtype.kind == "f" else np.int64)
+    return elapsed(time).to_numpy(dtype=float if time.dtype.kind in "fMm" else np.int64)
 
 
 def _merge_repeats(

@@ -4,7 +4,7 @@ import copy
 import re
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -59,7 +59,7 @@ class TimeSeries:
     columns : list of ndarray
         For each variable, its columns of `values`.
     time : Index
-        Each row's time.
+        Each row's time. The trials lie one after another.
     unbroken : bool
         Whether the rows are one trial with no gap.
     notes : tuple of str
@@ -150,7 +150,7 @@ class TimeSeries:
 
     def _set_columns(
         self, values: np.ndarray, column_names: list[Hashable], groups: list[Hashable] | None
-    ) -> None:
+    ) -> "TimeSeries":
         """Hold `values` (row, column) as floats or as symbols. The other is made on demand."""
         for cached in ("values", "symbols", "largest", "kinds", "complete", "missing"):
             self.__dict__.pop(cached, None)
@@ -165,14 +165,12 @@ class TimeSeries:
         self.names = list(members)
         self.columns = [np.array(columns) for columns in members.values()]
         self._positions = {name: position for position, name in enumerate(members)}
+        return self
 
     @cached_property
     def values(self) -> np.ndarray:
-        """Floats, shape (n_rows, n_columns), read-only, with the trials one after another.
-
-        Labels are coded as in `labels`.
-        """
-        return _read_only(np.array(np.transpose(self.symbols), dtype=float, order="C"))  # type: ignore[arg-type]
+        """Read-only floats, shape (n_rows, n_columns). Labels are coded as in `labels`."""
+        return _read_only(cast(np.ndarray, self.symbols).T.astype(float, order="C"))
 
     @cached_property
     def symbols(self) -> np.ndarray | None:
@@ -239,23 +237,21 @@ class TimeSeries:
         """The same rows, with only the variables named."""
         variables = self.indices(names)
         kept = np.concatenate([self.columns[variable] for variable in variables]).tolist()
-        part = copy.copy(self)
         if variables == list(range(len(self.names))) and kept == sorted(kept):
-            return part
-        part.labels = {new: self.labels[old] for new, old in enumerate(kept) if old in self.labels}
-        part._set_columns(
+            return copy.copy(self)
+        part = copy.copy(self)._set_columns(
             self.values.take(kept, axis=1) if self.symbols is None else self.symbols[kept].T,
             [self.column_names[column] for column in kept],
             self._groups and [self._groups[column] for column in kept],
         )
+        part.labels = {new: self.labels[old] for new, old in enumerate(kept) if old in self.labels}
         return part
 
     def with_values(self, values: np.ndarray, notes: Iterable[str] = ()) -> "TimeSeries":
         """The same rows and columns, with other `values`, and `notes` on how they were made."""
         changed = copy.copy(self)
         changed.notes = (*self.notes, *notes)
-        changed._set_columns(np.asarray(values, dtype=float), self.column_names, self._groups)
-        return changed
+        return changed._set_columns(np.asarray(values, float), self.column_names, self._groups)
 
     def with_added(self, added: Mapping[Hashable, np.ndarray]) -> "TimeSeries":
         """The same rows, with further variables after these, each of shape (n_rows, width)."""
@@ -265,10 +261,8 @@ class TimeSeries:
             width = part.shape[1]
             columns += [name] if width == 1 else [f"{name}[{at}]" for at in range(width)]
             groups += [name] * width
-        wider = copy.copy(self)
         values = np.hstack([self.values, *added.values()])
-        wider._set_columns(values, columns, None if groups == columns else groups)
-        return wider
+        return copy.copy(self)._set_columns(values, columns, None if groups == columns else groups)
 
     def row_index(self) -> pd.Index:
         """The rows' times, or their (trial, time) where there are several trials."""

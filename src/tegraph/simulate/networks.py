@@ -8,7 +8,7 @@ from tegraph.simulate.system import BURN_IN, System, generator, make_system
 
 
 def var(n_variables: int = 10, n_steps: int = 1000, *, max_lag: int = 5, seed: int = 0) -> System:
-    """A linear network: half the own last value, parents' weights that sum to 0.4, and noise.
+    """A linear network: an AR(1) coefficient of 0.5, parents' weights that sum to 0.4, and noise.
 
     >>> var(5, 300).data
     <TimeSeries: 5 variables (0, 1, 2, 3 and 1 more), 300 rows, 1 trial>

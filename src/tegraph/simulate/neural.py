@@ -4,7 +4,7 @@ import numpy as np
 
 from tegraph.simulate.system import BURN_IN, System, generator, make_system
 
-_LEAK = 0.25
+_LEAK = 0.25  # the most for which the delayed leak of `_activity` does not oscillate
 _MEAN_COUNT = 0.65
 #: The state equation makes an input or a neighbour felt two steps later.
 _LAG = 2

@@ -1,16 +1,17 @@
-"""Independent variables that tempt a method into drawing links."""
-
-from collections.abc import Callable
+"""Null systems: independent variables with properties that often give false links."""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.random import Generator
 
-from tegraph.contracts import standardised
 from tegraph.errors import check_choice, check_whole
-from tegraph.numerics.columns import fading_sums
+from tegraph.numerics.columns import fading_sums, standardised
 from tegraph.simulate.system import BURN_IN, System, generator, make_system
 from tegraph.simulate.taxa import independent_taxa
+
+NULLS = (
+    *("white", "sparse_taxa", "smoothed", "heavy_tails", "random_walk"),
+    *("shared_trend", "shared_season", "shared_volatility", "evoked"),
+)
 
 _SEASON_STEPS = 24
 _TRIAL_STEPS = 50
@@ -43,7 +44,7 @@ def null(
     """
     check_choice("name", name, NULLS)
     rng = generator(seed, n_variables=n_variables, n_steps=n_steps)
-    values = _MAKERS[name](rng, n_steps, n_variables)
+    values = _null_values(name, rng, n_steps, n_variables)
     if counts:
         scores = standardised(values.reshape(-1, n_variables)).reshape(values.shape)
         values = rng.poisson(np.exp(np.clip(scores, -4, 4)))
@@ -54,55 +55,32 @@ def null(
     return make_system(values)
 
 
-def _white(rng: Generator, n_steps: int, n_variables: int) -> np.ndarray:
-    return rng.normal(size=(n_steps, n_variables))
+def _null_values(name: str, rng: np.random.Generator, n_steps: int, n_variables: int) -> np.ndarray:
+    shape, longer = (n_steps, n_variables), (BURN_IN + n_steps, n_variables)
+    match name:
+        case "sparse_taxa":
+            return independent_taxa(rng, *shape)
+        case "smoothed":
+            noise = rng.normal(size=(n_steps + 9, n_variables))
+            return sliding_window_view(noise, 10, axis=0).mean(axis=-1)
+        case "heavy_tails":
+            return _ar1(rng.standard_t(3, longer))
+        case "random_walk":
+            return rng.normal(size=shape).cumsum(axis=0)
+        case "shared_trend":
+            return _ar1(rng.normal(size=longer)) + np.linspace(0, 5, n_steps)[:, None]
+        case "shared_season":
+            turns = np.arange(n_steps)[:, None] / _SEASON_STEPS + rng.random(n_variables)
+            return _ar1(rng.normal(size=longer)) + 2 * np.sin(2 * np.pi * turns)
+        case "shared_volatility":
+            log_scale = _ar1(0.1 * rng.normal(size=(BURN_IN + n_steps, 1)), 0.99)
+            return rng.normal(size=shape) * np.exp(log_scale)
+        case "evoked":
+            since_peak = np.arange(_TRIAL_STEPS)[:, None] - rng.uniform(15, 30, n_variables)
+            noise = rng.normal(size=(max(n_steps // _TRIAL_STEPS, 1), _TRIAL_STEPS, n_variables))
+            return noise + 3 * np.exp(-((since_peak / 4) ** 2) / 2)
+    return rng.normal(size=shape)
 
 
-def _red(rng: Generator, n_steps: int, n_variables: int) -> np.ndarray:
-    return fading_sums(_white(rng, BURN_IN + n_steps, n_variables), 0.5)[BURN_IN:]
-
-
-def _smoothed(rng: Generator, n_steps: int, n_variables: int) -> np.ndarray:
-    return sliding_window_view(_white(rng, n_steps + 9, n_variables), 10, axis=0).mean(axis=-1)
-
-
-def _heavy_tails(rng: Generator, n_steps: int, n_variables: int) -> np.ndarray:
-    return fading_sums(rng.standard_t(3, (BURN_IN + n_steps, n_variables)), 0.5)[BURN_IN:]
-
-
-def _random_walk(rng: Generator, n_steps: int, n_variables: int) -> np.ndarray:
-    return _white(rng, n_steps, n_variables).cumsum(axis=0)
-
-
-def _shared_trend(rng: Generator, n_steps: int, n_variables: int) -> np.ndarray:
-    return _red(rng, n_steps, n_variables) + np.linspace(0, 5, n_steps)[:, None]
-
-
-def _shared_season(rng: Generator, n_steps: int, n_variables: int) -> np.ndarray:
-    turns = np.arange(n_steps)[:, None] / _SEASON_STEPS + rng.random(n_variables)
-    return _red(rng, n_steps, n_variables) + 2 * np.sin(2 * np.pi * turns)
-
-
-def _shared_volatility(rng: Generator, n_steps: int, n_variables: int) -> np.ndarray:
-    log_scale = fading_sums(0.1 * _white(rng, BURN_IN + n_steps, 1), 0.99)[BURN_IN:]
-    return _white(rng, n_steps, n_variables) * np.exp(log_scale)
-
-
-def _evoked(rng: Generator, n_steps: int, n_variables: int) -> np.ndarray:
-    since_peak = np.arange(_TRIAL_STEPS)[:, None] - rng.uniform(15, 30, n_variables)
-    noise = rng.normal(size=(max(n_steps // _TRIAL_STEPS, 1), _TRIAL_STEPS, n_variables))
-    return noise + 3 * np.exp(-((since_peak / 4) ** 2) / 2)
-
-
-_MAKERS: dict[str, Callable[[Generator, int, int], np.ndarray]] = {
-    "white": _white,
-    "sparse_taxa": independent_taxa,
-    "smoothed": _smoothed,
-    "heavy_tails": _heavy_tails,
-    "random_walk": _random_walk,
-    "shared_trend": _shared_trend,
-    "shared_season": _shared_season,
-    "shared_volatility": _shared_volatility,
-    "evoked": _evoked,
-}
-NULLS = tuple(_MAKERS)
+def _ar1(innovations: np.ndarray, coefficient: float = 0.5) -> np.ndarray:
+    return fading_sums(innovations, coefficient)[BURN_IN:]

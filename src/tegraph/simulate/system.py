@@ -11,7 +11,7 @@ from tegraph.errors import check_whole
 from tegraph.limits import check_size
 from tegraph.series.timeseries import TimeSeries
 
-BURN_IN = 200
+BURN_IN = 200  # steps discarded, so that the initial state is forgotten
 
 
 @dataclass(frozen=True)
