@@ -35,7 +35,7 @@ def scans(series, n_given, n_sources, n_targets, rng):
         given, sources = np.split(rng.permutation(varying), [1 + n_given])
         crosstab = prepared.coded.crosstab(embedding.terms(given[0], 0), embedding.terms(given, 1))
         block, columns = prepared.coded.block(embedding.terms(sources[:n_sources], 1)[:, None])
-        yield Scan(crosstab, block, prepared.entropies.plain), columns
+        yield Scan(crosstab, block, prepared.tables), columns
 
 
 def fitted_rate(null, rng):

@@ -133,6 +133,19 @@ def test_a_daemon_process_runs_in_turn(monkeypatch):
     assert seen == [0, 1, 2, 3]
 
 
+def test_a_test_that_cannot_share_a_process_gets_processes():
+    class Alone(tg.contracts.IndependenceTest):
+        workers = "processes"
+
+        def pvalue(self, source, given, level, rivals):
+            tg.contracts.warn(f"Away: {os.getpid() != home}.")
+            return 1.0
+
+    home = os.getpid()
+    with pytest.warns(tg.TegraphWarning, match="Away: True"):
+        discover("greedy", test=Alone(), n_jobs=2)
+
+
 UNGUARDED = """
 import os, sys, time, tegraph as tg
 class Endless(tg.Pruner):

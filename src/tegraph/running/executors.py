@@ -20,6 +20,31 @@ _THREAD_LIMITS = [f"{name}_NUM_THREADS" for name in ("OMP", "OPENBLAS", "MKL", "
 _idle: dict[tuple[int, int], Any] = {}
 
 
+def start_executor(executor: Any) -> None:
+    if not (isinstance(executor, futures.Executor) or _is_client(executor)):
+        raise InputError(
+            "executor must be a dask.distributed.Client or a concurrent.futures.Executor, not "
+            f"{executor!r}"
+        )
+    # Have a forking pool make its workers before an estimator starts threads, as Java does.
+    context = getattr(executor, "_mp_context", None)
+    if context is not None and context.get_start_method() == "fork":
+        with _losses_explained():
+            executor.submit(int)
+
+
+def on_executor(
+    jobs: Sequence[Job], shipment: Shipment, executor: Any, stop: Callable | None = None
+) -> Outcomes:
+    # Dask's adapter to concurrent.futures hides the client that can place the data.
+    if _is_client(client := getattr(executor, "_client", executor)):
+        yield from _on_dask(jobs, shipment, client)
+        return
+    calls = ((run_packed, shipment.key, shipment.file, shipment.pack(job)) for job in jobs)
+    with _losses_explained():
+        yield from submitted(executor, calls, stop)
+
+
 def on_processes(jobs: Sequence[Job], shipment: Shipment, n_workers: int) -> Outcomes:
     """Spawned by loky, which unlike the standard library needs no ``__main__`` guard."""
     from joblib.externals.loky import ProcessPoolExecutor
@@ -32,34 +57,40 @@ def on_processes(jobs: Sequence[Job], shipment: Shipment, n_workers: int) -> Out
         pool = ProcessPoolExecutor(n_workers, timeout=_IDLE_SECONDS, env=limits)
 
     def stop() -> None:
-        # loky ends the other workers once one is gone. Its own kill_workers fails on queued jobs.
+        # loky's own kill_workers fails while jobs are queued.
         for process in list(pool._processes.values()):
             process.terminate()
 
-    yield from Pool(pool, shipment).outcomes(jobs, stop)
+    yield from on_executor(jobs, shipment, pool, stop)
     _idle[key] = pool
 
 
-def for_executor(executor: Any, shipment: Shipment) -> "Pool | Cluster":
-    # Dask's adapter to concurrent.futures hides the client that can place the data.
-    client = getattr(executor, "_client", executor)
-    return Cluster(client, shipment) if is_client(client) else Pool(executor, shipment)
+def _on_dask(jobs: Sequence[Job], shipment: Shipment, client: Any) -> Outcomes:
+    import dask
+    import distributed
 
+    def if_alive(call: Callable, *arguments: Any, **options: Any) -> None:
+        """A scheduler that is lost by now must not cost the result, or hide the first error."""
+        if client.status == "running":
+            with suppress(Exception):
+                call(*arguments, **options)
 
-def check_executor(executor: Any) -> None:
-    if not (executor is None or isinstance(executor, futures.Executor) or is_client(executor)):
-        raise InputError(
-            "executor must be a dask.distributed.Client or a concurrent.futures.Executor, not "
-            f"{executor!r}"
-        )
-
-
-def fork_now(executor: Any) -> None:
-    """Have a forking pool make its workers before an estimator starts threads, as Java does."""
-    context = getattr(executor, "_mp_context", None)
-    if context is not None and context.get_start_method() == "fork":
-        with _losses_explained():
-            executor.submit(int)
+    key, places = shipment.key, {}
+    try:
+        with _losses_explained(client):
+            if shipment.on_cluster is None:
+                # Scattered data would be lost with the last worker that held them. These the
+                # scheduler keeps, and workers that join later fetch them from the others.
+                with dask.config.set({"distributed.admin.large-graph-warning-threshold": 2**62}):
+                    shipment.on_cluster = client.submit(bytes, shipment.data(), key=f"data-{key}")
+                shipment.callback(if_alive, client.run, release, key, on_error="ignore")
+                shipment.callback(if_alive, shipment.on_cluster.cancel)
+            for at, job in enumerate(map(shipment.pack, jobs)):
+                places[client.submit(run_packed, key, shipment.on_cluster, job, pure=False)] = at
+            for future in distributed.as_completed(list(places), loop=client.loop):
+                yield places.pop(future), future.result()
+    finally:
+        if_alive(client.cancel, list(places))
 
 
 @contextmanager
@@ -84,56 +115,6 @@ def _losses_explained(client: Any = None) -> Iterator[None]:
         raise TegraphError(f"{cause}; {_RESUME}") from error
 
 
-def is_client(executor: Any) -> bool:
+def _is_client(executor: Any) -> bool:
     distributed = sys.modules.get("distributed")
     return distributed is not None and isinstance(executor, distributed.Client)
-
-
-class Pool:
-    def __init__(self, executor: futures.Executor, shipment: Shipment) -> None:
-        self._executor, self._shipment = executor, shipment
-
-    def outcomes(self, jobs: Sequence[Job], stop: Callable | None = None) -> Outcomes:
-        shipment = self._shipment
-        calls = ((run_packed, shipment.key, shipment.as_file(), shipment.pack(job)) for job in jobs)
-        with _losses_explained():
-            yield from submitted(self._executor, calls, stop)
-
-    def close(self) -> None:
-        release(self._shipment.key)  # the pool may have unpacked it in this very process
-
-
-class Cluster:
-    def __init__(self, client: Any, shipment: Shipment) -> None:
-        import dask
-
-        self._client, self._shipment = client, shipment
-        # Scattered data would be lost with the last worker that held them. These the scheduler
-        # keeps, and workers that join later fetch them from the others.
-        unwarned = {"distributed.admin.large-graph-warning-threshold": 2**62}
-        with _losses_explained(client), dask.config.set(unwarned):
-            self._data = client.submit(bytes, shipment.as_bytes(), key=f"data-{shipment.key}")
-
-    def outcomes(self, jobs: Sequence[Job]) -> Outcomes:
-        import distributed
-
-        key, client = self._shipment.key, self._client
-        places = {}
-        try:
-            with _losses_explained(client):
-                for at, job in enumerate(map(self._shipment.pack, jobs)):
-                    places[client.submit(run_packed, key, self._data, job, pure=False)] = at
-                for future in distributed.as_completed(list(places), loop=client.loop):
-                    yield places.pop(future), future.result()
-        finally:
-            self._tidy(client.cancel, list(places))
-
-    def close(self) -> None:
-        self._tidy(self._data.cancel)
-        self._tidy(self._client.run, release, self._shipment.key, on_error="ignore")
-
-    def _tidy(self, call: Callable, *arguments: Any, **options: Any) -> None:
-        """A scheduler that is lost by now must not cost the result, or hide the first error."""
-        if self._client.status == "running":
-            with suppress(Exception):
-                call(*arguments, **options)

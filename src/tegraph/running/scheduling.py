@@ -56,8 +56,9 @@ def run_tasks(
         if key in batches:  # a round may have several tasks for one target
             key += f" #{len(batches)}"
         batches[key] = batch
-        test = getattr(prepared.method.test, "workers", "threads")
-        sharing = strictest(pruner.workers, prepared.estimator.workers, test)
+        sharing = strictest(
+            pruner.workers, prepared.estimator.workers, prepared.method.test.workers
+        )
         jobs[key] = Job(prepared, partial(_select, select, batch, pruner, follow_up), sharing)
         if checkpoint and (kept := checkpoint.get(key, batch)):
             outcomes[key] = kept

@@ -9,6 +9,8 @@ import tempfile
 import threading
 import uuid
 from collections.abc import Callable
+from contextlib import ExitStack
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -24,30 +26,30 @@ _held: dict[str, dict[Any, Any]] = {}
 _unpacking = threading.Lock()
 
 
-class Shipment:
-    """An embedding on its way to workers, and the jobs that refer to it."""
+class Shipment(ExitStack):
+    """An embedding on its way to workers, and the jobs that refer to it. Close it after use."""
+
+    #: The future under which a Dask scheduler keeps `data`.
+    on_cluster: Any = None
 
     def __init__(self, embedding: Embedding) -> None:
+        super().__init__()
         self.embedding, self.key = embedding, uuid.uuid4().hex
         self._estimators: dict[Prepared, tuple[int, bytes]] = {}
-        self._folder: tempfile.TemporaryDirectory | None = None
+        self.callback(release, self.key)  # an executor may unpack it in this very process
 
-    def as_bytes(self) -> bytes:
+    def data(self) -> bytes:
         return _pickled(self.embedding)
 
-    def as_file(self) -> Path:
+    @cached_property
+    def file(self) -> Path:
         """For workers that cannot be addressed one by one: each reads it when it first needs it."""
-        if self._folder is None:
-            self._folder = tempfile.TemporaryDirectory(prefix="tegraph-")
-            Path(self._folder.name, "data").write_bytes(self.as_bytes())
-        return Path(self._folder.name, "data")
+        path = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="tegraph-")), "data")
+        path.write_bytes(self.data())
+        return path
 
     def pack(self, job: Job) -> bytes:
         return _pickled(job, self._reference)
-
-    def close(self) -> None:
-        if self._folder is not None:
-            self._folder.cleanup()
 
     def _reference(self, item: Any) -> Any:
         if item is self.embedding or item is self.embedding.series:
@@ -111,9 +113,8 @@ class _Pickler(cloudpickle.Pickler):
 
 
 def _pickled(content: Any, reference: Callable[[Any], Any] = lambda _: None) -> bytes:
-    file = io.BytesIO()
     try:
-        _Pickler(file, reference).dump(content)
+        _Pickler(file := io.BytesIO(), reference).dump(content)
     except (pickle.PicklingError, TypeError) as error:
         raise PluginError(
             f"the estimator, pruner or surrogates cannot be sent to another process ({error}); "

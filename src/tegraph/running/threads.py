@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future
 from contextlib import ExitStack, contextmanager, nullcontext
-from contextvars import copy_context
+from contextvars import Context
 from functools import cache
 from queue import Empty, SimpleQueue
 from typing import Any
@@ -51,8 +51,8 @@ def on_threads(jobs: Sequence[Job], pool: Executor) -> Outcomes:
         cancellation.set(stopped)
         return beside_others(job)
 
-    # In a context of its own, so that the event is gone when the user's thread is used again.
-    calls = ((lambda job: copy_context().run(cancellable, job), job) for job in jobs)
+    # Each in a context of its own, so that the event is gone when a user's thread is used again.
+    calls = ((Context().run, cancellable, job) for job in jobs)
     try:
         with nullcontext() if all(job.sharing == "serial" for job in jobs) else one_blas_thread():
             yield from submitted(pool, calls)
