@@ -1,5 +1,6 @@
 """Jobs on an executor: a Dask client, any of `concurrent.futures`, or tegraph's own processes."""
 
+import atexit
 import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -18,6 +19,7 @@ _IDLE_SECONDS = 300  # as in joblib: long enough to serve the next analysis of a
 _THREAD_LIMITS = [f"{name}_NUM_THREADS" for name in ("OMP", "OPENBLAS", "MKL", "NUMBA")]
 # The pool that is free for the next run, by the process that owns it and its size.
 _idle: dict[tuple[int, int], Any] = {}
+atexit.register(_idle.clear)  # loky cannot finalise a pool once modules are being torn down
 
 
 def start_executor(executor: Any) -> None:
