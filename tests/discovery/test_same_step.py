@@ -146,3 +146,14 @@ def test_rounds_resume_from_a_checkpoint(tmp_path):
         tg.discover(system(500), **options)
     assert arrows(tg.discover(system(500), **options)) == {("a", "c", (1,))}
     assert (sorted(ran), seen) == ([A, B, C], [[{"at": A}, {"at": B}, {"at": C}]] * 2)
+
+
+def test_lag_0_stays_beside_the_delays_of_an_estimator_that_looks_back():
+    class LookingBack(type(tg.estimator("gaussian"))):
+        looks_back = True
+
+    data = system(2000)
+    data |= {"b": data["b"] + delayed(data["a"], 3)}
+    stated = Stating([(A, B, (0, 1), 1e-9), (A, C, (0,), 1e-9)])
+    graph = tg.discover(data, pruner=stated, estimator=LookingBack())
+    assert arrows(graph) == {("a", "b", (0, 3)), ("a", "c", (0,))}
