@@ -38,17 +38,15 @@ class IDTxl(Pruner):
         variables = [task.target, *sources]
         settings: dict[str, Any] = {
             "cmi_estimator": _Decoder,
-            "decoding": lambda: (
-                task,
-                variables,
-                depth,
-            ),  # IDTxl would copy anything but a function
+            # IDTxl would copy anything but a function.
+            "decoding": lambda: (task, variables, depth),
             "min_lag_sources": int(lags.min()),
             "max_lag_sources": int(lags.max()),
             "max_lag_target": int(own_lags.max()),
             "permute_in_time": True,
             "verbose": False,
         }
+        # At 10 / alpha draws, about ten surrogates lie beyond the critical value.
         for test in TESTS:
             settings |= {
                 f"alpha_{test}": alpha,

@@ -7,6 +7,7 @@ from support import BUNDLED, chain, delayed, links
 import tegraph as tg
 from tegraph.contracts import Embedding, Query
 from tegraph.discovery.pilot import forward_selection
+from tegraph.running.workers import Workers
 from tegraph.significance.method import Method
 
 COUPLINGS = {
@@ -155,6 +156,6 @@ def test_the_pilot_selects_in_one_batch_for_each_step(monkeypatch):
     monkeypatch.setattr(prepared, "estimate", lambda qs: sizes.append(len(qs)) or estimate(qs))
     sources = embedding.terms([0, 1, 2], 1)
     queries = [Query(sources[:, None], [t], embedding.terms(t, 1)) for t in (3, 4)]
-    models = forward_selection(prepared, queries)
+    models = forward_selection(prepared, queries, Workers())
     assert [embedding.names(model) for model in models] == [["y", "a", "b"], ["other"]]
     assert sizes == [2, 1, 1]

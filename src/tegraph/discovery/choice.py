@@ -15,6 +15,7 @@ from tegraph.contracts.component import option_values
 from tegraph.discovery.pilot import forward_selection
 from tegraph.errors import InputError, PluginError
 from tegraph.hooks import EstimatorSpec
+from tegraph.running.workers import Workers
 from tegraph.significance.method import Method
 
 EstimatorChoice: TypeAlias = str | Estimator | Mapping[Hashable, str | Estimator]
@@ -96,12 +97,12 @@ class Chooser:
         return chosen.prepared
 
     def review(
-        self, models: Models, choice: EstimatorChoice | None = None, *, pilot: bool = False
+        self, models: Models, choice: EstimatorChoice | None = None, *, pilot: Workers | None = None
     ) -> None:
         """Check the fit of the targets left to "auto", so that `choose` switches those that fail.
 
         Each query's `given` are the terms that matter to its targets, and its sources the rest.
-        With `pilot`, forward selection first adds to `given`, once for each target.
+        With workers for a `pilot`, forward selection first adds to `given`, once for each target.
         """
         batches: dict[Prepared, list[tuple[int, ...]]] = {}
         for targets in models:
@@ -113,8 +114,8 @@ class Chooser:
             misfits: Sequence[tuple[Terms, str] | None] = [None] * len(batch)
             if getattr(prepared, "checks_fit", True):
                 makers = [models[targets] for targets in batch]
-                if pilot:
-                    selected = forward_selection(prepared, _OnDemand(makers))
+                if pilot is not None:
+                    selected = forward_selection(prepared, _OnDemand(makers), pilot)
                     makers = [partial(_given, *own) for own in zip(makers, selected, strict=True)]
                     self._piloted.update(batch)
                 misfits = prepared.misfits(_OnDemand(makers), level)

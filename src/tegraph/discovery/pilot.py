@@ -9,6 +9,8 @@ from scipy.special import chdtrc, chdtri
 from tegraph.contracts import Estimates, Prepared, Query
 from tegraph.errors import collected_warnings
 from tegraph.numerics.pvalues import sidak
+from tegraph.running.scheduling import run_queries
+from tegraph.running.workers import Workers
 
 # As the default alpha, so that a model holds about the terms that a pruner would keep.
 _ALPHA = 0.05
@@ -19,7 +21,9 @@ _LOAD_OF_A_STEP = 0.25
 _TERMS_AT_ONCE = 2**19
 
 
-def forward_selection(prepared: Prepared, queries: Sequence[Query]) -> list[np.ndarray]:
+def forward_selection(
+    prepared: Prepared, queries: Sequence[Query], workers: Workers
+) -> list[np.ndarray]:
     """For each query, its `given` and those of its sources, one term each, that prove significant.
 
     All targets advance together, with one batch of estimates for each step. A step adds the terms
@@ -27,7 +31,7 @@ def forward_selection(prepared: Prepared, queries: Sequence[Query]) -> list[np.n
     """
     # An estimator's warnings would be about models that the user never sees.
     with collected_warnings():
-        return [terms for block in _blocks(queries) for terms in _select(prepared, block)]
+        return [terms for block in _blocks(queries) for terms in _select(prepared, block, workers)]
 
 
 def _blocks(queries: Sequence[Query]) -> Iterator[list[Query]]:
@@ -40,22 +44,25 @@ def _blocks(queries: Sequence[Query]) -> Iterator[list[Query]]:
     yield block
 
 
-def _select(prepared: Prepared, queries: list[Query]) -> list[np.ndarray]:
+def _select(prepared: Prepared, queries: list[Query], workers: Workers) -> list[np.ndarray]:
     models, kept = list(queries), [list[int]() for _ in queries]
+    entries = [list[int]() for _ in queries]
     growing = [at for at, query in enumerate(queries) if len(query.sources)]
     for _ in range(_MOST_STEPS):
         asked, growing = growing, []
-        answers = prepared.estimate([models[at] for at in asked]) if asked else []
+        answers = run_queries(prepared, [models[at] for at in asked], workers) if asked else []
         for at, answer in zip(asked, answers, strict=True):
             query = queries[at]
             passing = np.asarray(query.sources)[_significant(answer), 0].tolist()
             if not (new := [term for term in passing if term not in kept[at]][:_MOST_ADDED]):
                 continue
-            old = [term for term in kept[at] if term in passing]
+            # A term that has come back stays, or correlated terms could take turns for ever.
+            old = [term for term in kept[at] if term in passing or entries[at].count(term) > 1]
             target, given = query.target, [*query.given, *old]
             while len(new) > 1 and prepared.load(target, given + new) > _LOAD_OF_A_STEP:
                 new = new[: len(new) // 2]
             kept[at], models[at] = old + new, replace(query, given=np.array(given + new))
+            entries[at] += new
             growing.append(at)
     return [np.asarray(model.given) for model in models]
 

@@ -20,6 +20,7 @@ from tegraph.running.checkpoint import Checkpoint
 from tegraph.running.jobs import Outcome
 from tegraph.running.records import Found
 from tegraph.running.scheduling import run_round, run_tasks
+from tegraph.running.workers import Workers
 
 
 def as_pruners(choice: Any) -> list[Pruner]:
@@ -81,7 +82,11 @@ class _Network:
             task = self.task(target, analysis.prepared([target], choice))
             return task.query(np.concatenate([task.past[1:], task.candidates]), task.past[:1])
 
-        analysis.chooser.review({(t,): partial(model, t) for t in self.sources}, choice, pilot=True)
+        # The pilot is too short to ship to an executor, and progress counts the pruner's targets.
+        local = Workers(analysis.workers.n_jobs, progress=False)
+        analysis.chooser.review(
+            {(t,): partial(model, t) for t in self.sources}, choice, pilot=local
+        )
         return {target: analysis.prepared([target], choice) for target in self.sources}
 
     def task(
