@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from tegraph.contracts import Search, Task, sidak
+from tegraph.contracts import Search, Task
 
 # Such links are strong as a rule, so a small share of the error rate is enough for them.
 _SHARE_OF_ALPHA = 0.02
@@ -28,5 +28,5 @@ def best_pair(search: Search, pairs: np.ndarray, task: Task) -> dict[int, float]
     """The best of `pairs` with their p-value, or nothing if they fail."""
     pair = pairs[search.scores(pairs).argmax()].tolist()
     n_tests = math.comb(len(task.family) + len(task.past) - 1, 2) / _SHARE_OF_ALPHA
-    pvalue = sidak(search.test(pair, task.level.shared(n_tests)), n_tests)
+    pvalue = search.test(pair, task.level, n_tests)
     return dict.fromkeys(pair, pvalue) if pvalue <= task.level.alpha else {}

@@ -34,7 +34,7 @@ def test_a_nonlinear_link_is_found_and_only_its_target_switches_estimator(name):
 def test_every_analysis_switches_estimator():
     data = coupled("quadratic")
     result = tg.transfer_entropy(data, "x", "y")
-    assert (result.settings["estimator"], "bends" in result.reason) == ("ksg", True)
+    assert (result.settings["estimator"], "nonlinear" in result.reason) == ("ksg", True)
     assert result.value > 0.1
     for conditional in (True, False):
         matrix = tg.connectivity(data, conditional=conditional)

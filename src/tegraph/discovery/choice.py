@@ -112,7 +112,7 @@ class Chooser:
         level = _NEEDLESS_SWITCHES / self._embedding.n_variables
         for prepared, batch in batches.items():
             misfits: Sequence[tuple[Terms, str] | None] = [None] * len(batch)
-            if getattr(prepared, "checks_fit", True):
+            if prepared.checks_fit:
                 makers = [models[targets] for targets in batch]
                 if pilot is not None:
                     selected = forward_selection(prepared, _OnDemand(makers), pilot)
