@@ -21,22 +21,16 @@ def find_nuisance(survey: Survey, table: TimeSeries, n_variables: int) -> Nuisan
     `table` has the same rows, with any columns that the analysis leaves out: depth is estimated
     from them all.
     """
-    names, parts = [], []
-    drifting = np.zeros(n_variables, dtype=bool)
+    names, drifting = [], np.zeros(n_variables, dtype=bool)
     if len(survey.rows) >= _FEWEST_ROWS and survey.residuals.size:
-        room = len(survey.rows) // _ROWS_PER_COLUMN
+        most = len(survey.rows) // _ROWS_PER_COLUMN
         for name, found in _candidates(survey, table):
-            if found is not None and found.shape[1] <= room:
+            if found is not None and survey.n_removed + found.shape[1] <= most:
                 names.append(name)
-                parts.append(found)
                 survey.remove(found)
-                room -= found.shape[1]
         drifting[survey.variables[survey.drifting()]] = True
-    columns = np.zeros((len(table), sum(part.shape[1] for part in parts)))
-    end = 0
-    for part in parts:
-        start, end = end, end + part.shape[1]
-        columns[survey.rows, start:end] = part
+    columns = np.zeros((len(table), survey.n_removed))
+    columns[survey.rows] = survey.removed[:, 1:]
     return Nuisance(tuple(dict.fromkeys(names)), columns, drifting, robust=True)
 
 

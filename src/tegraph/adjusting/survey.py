@@ -58,7 +58,8 @@ class Survey:
             self.step = series.step[self.rows]
             self.trial = np.cumsum(np.r_[0, np.diff(series.trial[self.rows]) != 0])
             self.age = ages((np.diff(self.rows) == 1) & (series.age[self.rows[1:]] > 0))
-        self._removed = np.broadcast_to(1.0, (len(self.rows), 1))
+        #: A constant, and then the nuisance columns so far.
+        self.removed, self.n_removed = np.broadcast_to(1.0, (len(self.rows), 1)), 0
 
     @cached_property
     def starts(self) -> np.ndarray:
@@ -67,21 +68,22 @@ class Survey:
 
     def check_room(self, n_more: int) -> None:
         """Refuse, before they are made, nuisance columns that the analysis could not hold."""
-        count = self._removed.shape[1] - 1 + n_more
+        count = self.n_removed + n_more
         n_bytes = 8 * _COPIES_OF_NUISANCE * count * len(self.rows)
         what = f"adjusting {len(self.rows):,} rows for {count} nuisance terms"
         check_memory(n_bytes, what, "use a part of the data, or a coarser time step")
 
     def remove(self, columns: np.ndarray) -> None:
-        self._removed = np.hstack([self._removed, columns])
+        self.removed = np.hstack([self.removed, columns])
+        self.n_removed += columns.shape[1]
         self.residuals = self.unexplained(self.residuals)
 
     def unexplained(self, values: np.ndarray) -> np.ndarray:
         """The least-squares residuals of `values` on all the terms removed so far."""
-        if self._removed.shape[1] > 1:
-            variances, axes = np.linalg.eigh(self._removed.T @ self._removed)
+        if self.n_removed:
+            variances, axes = np.linalg.eigh(self.removed.T @ self.removed)
             kept = variances > 1e-10 * variances[-1]
-            basis = (self._removed @ (axes[:, kept] / variances[kept] ** 0.5)).astype(np.float32)
+            basis = (self.removed @ (axes[:, kept] / variances[kept] ** 0.5)).astype(np.float32)
             values = values - basis @ (basis.T @ values)
         return self.centred(values)
 

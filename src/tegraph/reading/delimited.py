@@ -13,17 +13,9 @@ import pyarrow.csv
 
 from tegraph.errors import InputError, left_out, listing
 from tegraph.limits import check_size
+from tegraph.reading import layout as layouts
 from tegraph.reading.columnar import as_frame, typed_sheet
-from tegraph.reading.layout import (
-    COMMENT_MARKS,
-    ROWS_SAMPLED,
-    Layout,
-    Row,
-    find_layout,
-    is_comment,
-    is_number,
-    usual_width,
-)
+from tegraph.reading.layout import Layout, Row, is_comment, is_number, usual_width
 from tegraph.reading.sheet import Options, Sheet
 from tegraph.reading.text import after_lines, as_utf8, count_lines, decoded
 from tegraph.reading.year_tables import has_months, spans_years, with_month_names
@@ -62,7 +54,7 @@ def _as_sheet(data: memoryview, options: Options) -> Sheet:
         return _without_footer(*parts, options)
     separator = options.separator or _find_separator(lines, options.decimal)
     rows = [_split(line, separator) for line in lines]
-    layout = find_layout(rows, options.header, spaced=separator == _SPACES)
+    layout = layouts.find_layout(rows, options.header, spaced=separator == _SPACES)
     body = [row for row in rows[layout.start :] if any(row) and not is_comment(row[0])]
     decimal = options.decimal or cells.find_decimal(
         (cell for row in body for cell in row), points_in_doubt=separator == ";"
@@ -98,7 +90,7 @@ def _sample(data: memoryview, skipped: int) -> list[str]:
     while is_comment(str(data[start : start + 8], "utf-8", "ignore")):
         start = after_lines(data, start, 1)
     end = after_lines(data, min(start + _BYTES_SAMPLED, len(data)), _LONG_LINES_SAMPLED)
-    end = after_lines(data[:end], start, ROWS_SAMPLED)
+    end = after_lines(data[:end], start, layouts.ROWS_SAMPLED)
     return _unwrapped(decoded(data[:end])).removesuffix("\n").split("\n")
 
 
@@ -278,6 +270,6 @@ def _numbered_lines(text: str, first_line: int) -> pd.Series:
 
 
 def _comments(starts: pd.Series) -> np.ndarray:
-    marked = starts.str.startswith(COMMENT_MARKS, na=False).to_numpy(dtype=bool, copy=True)
+    marked = starts.str.startswith(layouts.COMMENT_MARKS, na=False).to_numpy(dtype=bool, copy=True)
     marked[marked] = [is_comment(line) for line in starts[marked]]
     return marked

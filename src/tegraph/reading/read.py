@@ -147,10 +147,9 @@ def _role(given: Any) -> list | None:
 
 
 def _axis(option: str, axis: int | str | None) -> int | None:
-    if axis is None:
-        return None
-    check_choice(option, str(axis), _AXES)
-    return _AXES[str(axis)]
+    if axis is not None:
+        check_choice(option, str(axis), _AXES)
+    return _AXES.get(str(axis))
 
 
 def _separator(separator: str | None) -> str | None:

@@ -10,17 +10,10 @@ import pandas as pd
 
 from tegraph.errors import InputError, listing
 from tegraph.reading.sheet import Options, Sheet
-from tegraph.series import cells, dates, names
+from tegraph.series import cells, dates, names, time_columns
 from tegraph.series.encoding import of_kind
 from tegraph.series.frame_times import taken_as
-from tegraph.series.time_columns import (
-    TIMES_THAT_SHOW_A_STEP,
-    combination_codes,
-    find_time,
-    is_evenly_spaced,
-    past_midnight,
-    repeats,
-)
+from tegraph.series.time_columns import combination_codes, repeats
 
 _LABELS_PAIRED = 6
 
@@ -78,7 +71,7 @@ def assign(sheet: Sheet, roles: Roles, options: Options) -> None:
         sheet.trials = trial_labels(sheet.frame, roles.trial)
     if len(roles.time) == 1 and dates.time_kind(sheet.frame[roles.time[0]]) == "clock":
         clock = sheet.times
-        sheet.times = past_midnight(clock, combination_codes(sheet.frame, roles.keys))
+        sheet.times = time_columns.past_midnight(clock, combination_codes(sheet.frame, roles.keys))
         if sheet.times is not clock:
             sheet.notes.append("Where the time of day starts again, a new day is taken to begin.")
     if options.trial is None and roles.trial:
@@ -120,7 +113,7 @@ def _find_time(sheet: Sheet, keys: list) -> list:
     runs = cache(
         lambda: combination_codes(frame, keys) if sheet.trials is None else sheet.trial_codes()
     )
-    return find_time(frame, free, runs, sheet.decimal)
+    return time_columns.TimeSearch(frame, free, runs, sheet.decimal).find()
 
 
 def _crowded(sheet: Sheet, keys: list) -> bool:
@@ -178,12 +171,12 @@ def _check_is_time(sheet: Sheet, roles: Roles) -> None:
     """A column called time may be a reaction time, by which the rows must not be sorted."""
     times = pd.Series(sheet.times)
     head = times[: cells.CELLS_SAMPLED]
-    if head.dtype.kind not in "iuf" or head.nunique() < TIMES_THAT_SHOW_A_STEP:
+    if head.dtype.kind not in "iuf" or head.nunique() < time_columns.TIMES_THAT_SHOW_A_STEP:
         return
     steps = head.groupby(combination_codes(sheet.frame[: len(head)], roles.keys)).diff()
     if min((steps > 0).mean(), (steps < 0).mean()) < 0.25:
         return
-    if not is_evenly_spaced(times.to_numpy(float)):
+    if not time_columns.is_evenly_spaced(times.to_numpy(float)):
         raise InputError(
             f"{head.name!r} is neither in order nor evenly spaced; pass time={head.name!r} if it "
             "is the time, or time='none' if it is a measurement"

@@ -97,7 +97,7 @@ def _recognise(table: Table, date_format: str | None, keep: Collection) -> None:
     frame = _without_periods(frame)
     labels, within = _subjects(table)
     free = [name for name in frame if name not in labels]
-    if not (columns := time_columns.find_time(frame, free, lambda: within, strict=True)):
+    if not (columns := time_columns.TimeSearch(frame, free, lambda: within, strict=True).find()):
         return
     times = _times_in(frame, columns, date_format, within)
     typed = frame[columns[0]].dtype.kind in "Mm"

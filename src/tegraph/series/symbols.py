@@ -14,14 +14,13 @@ _ROWS_WORTH_COMPILING = 2**17
 
 
 def as_symbols(blocks: Sequence[np.ndarray]) -> np.ndarray | None:
-    """Stack `blocks`, each (column, row), as read-only int8. None if a value does not fit."""
+    """Stack `blocks` of one shape (column, row) as read-only int8. None if a value does not fit."""
     n_columns, n_rows = sum(map(len, blocks)), blocks[0].shape[1]
     symbols = np.empty((n_columns, n_rows), np.int8)
-    copies, first = [], 0
-    for block in blocks:
+    copies = []
+    for block, into in zip(blocks, np.split(symbols, len(blocks)), strict=True):
         integers = block.dtype.kind in "biu" and block.dtype.isnative
         compiled = integers and n_rows >= _ROWS_WORTH_COMPILING
-        into, first = symbols[first : first + len(block)], first + len(block)
         copies.append((_compiled() if compiled else _copy, block, into))
     # The columns of one array lie side by side, so each range of rows is fetched only once.
     step = max(_CELLS_IN_CACHE // n_columns, _FEWEST_ROWS_AT_ONCE)

@@ -17,31 +17,18 @@ TIMES_THAT_SHOW_A_STEP = 10
 _MOST = 0.75
 
 
-def find_time(
-    frame: pd.DataFrame,
-    free: list,
-    runs: Callable[[], np.ndarray],
-    decimal: str = ".",
-    *,
-    strict: bool = False,
-) -> list:
-    """The one of the columns `free` that holds the time, or its parts.
+@dataclass
+class TimeSearch:
+    """The ways to find the time among the columns `free`.
 
     `runs` gives a number for each row's trial. With `strict`, a name alone is not enough.
     """
-    search = _Search(frame, free, runs, decimal, strict)
-    return search.by_calendar() or search.by_name() or search.by_values()
-
-
-@dataclass
-class _Search:
-    """The ways to find the time, from the surest to the least sure."""
 
     frame: pd.DataFrame
     free: list
     runs: Callable[[], np.ndarray]
-    decimal: str
-    strict: bool
+    decimal: str = "."
+    strict: bool = False
 
     def __post_init__(self) -> None:
         frame, free = self.frame, self.free
@@ -49,6 +36,10 @@ class _Search:
         self.named = names.called(names.TIME, free)
         self._likely = [n for n in names.called(names.MAYBE_TIME, free) if n not in self.named]
         self.parts = {u: name for u, name in dates.calendar_parts(frame).items() if name in free}
+
+    def find(self) -> list:
+        """The column that holds the time, or its parts, by the surest way that finds any."""
+        return self.by_calendar() or self.by_name() or self.by_values()
 
     def by_calendar(self) -> list:
         """A date or its parts, with any time of day."""
