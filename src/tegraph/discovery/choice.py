@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -40,14 +40,17 @@ class _OnDemand(Sequence[Query]):
 
     def __init__(self, makers: list[Callable[[], Query]]) -> None:
         self._makers = makers
+        #: By place, what stands in for a query's own `given`.
+        self.given: dict[int, Terms] = {}
 
     def __len__(self) -> int:
         return len(self._makers)
 
     def __getitem__(self, at: Any) -> Any:
-        return (
-            [make() for make in self._makers[at]] if isinstance(at, slice) else self._makers[at]()
-        )
+        if isinstance(at, slice):
+            return [self[place] for place in range(len(self))[at]]
+        query = self._makers[at]()
+        return replace(query, given=self.given.get(at, query.given))
 
 
 class Chooser:
@@ -64,8 +67,8 @@ class Chooser:
     def __init__(self, embedding: Embedding, default: EstimatorChoice, test: Any) -> None:
         self._embedding, self._series = embedding, embedding.series
         self._default, self._test = default, test
-        self._by_name: dict[str, Estimator] = {}
-        self._by_kinds: dict[frozenset[str], str] = {}
+        self._by_name = cache(registry.estimator)
+        self._by_kinds = cache(partial(_most_suited, self._series.kinds))
         self._prepared: list[Prepared] = []
         self._misfits: dict[int, tuple[Terms, str]] = {}
         self._piloted: set[tuple[int, ...]] = set()
@@ -84,7 +87,7 @@ class Chooser:
         For targets that may be `pooled` into one, the samples need only suffice for one.
         """
         wanted = self._wanted(choice, targets)
-        first = self._prepare(self._most_suited(targets) if wanted == "auto" else wanted)
+        first = self._first_choice(targets) if wanted == "auto" else self._prepare(wanted)
         chosen = Chosen(first, "named in the options")
         if wanted == "auto":
             misfits = [self._misfits[target] for target in targets if target in self._misfits]
@@ -108,17 +111,16 @@ class Chooser:
         for targets in models:
             settled = targets in self._piloted or not self._misfits.keys().isdisjoint(targets)
             if self._wanted(choice, targets) == "auto" and not settled:
-                batches.setdefault(self._prepare(self._most_suited(targets)), []).append(targets)
+                batches.setdefault(self._first_choice(targets), []).append(targets)
         level = _NEEDLESS_SWITCHES / self._embedding.n_variables
         for prepared, batch in batches.items():
             misfits: Sequence[tuple[Terms, str] | None] = [None] * len(batch)
             if prepared.checks_fit:
-                makers = [models[targets] for targets in batch]
+                queries = _OnDemand([models[targets] for targets in batch])
                 if pilot is not None:
-                    selected = forward_selection(prepared, _OnDemand(makers), pilot)
-                    makers = [partial(_given, *own) for own in zip(makers, selected, strict=True)]
+                    queries.given = dict(enumerate(forward_selection(prepared, queries, pilot)))
                     self._piloted.update(batch)
-                misfits = prepared.misfits(_OnDemand(makers), level)
+                misfits = prepared.misfits(queries, level)
             for targets, misfit in zip(batch, misfits, strict=True):
                 if misfit := misfit or self._too_wide(prepared, targets):
                     self._misfits |= dict.fromkeys(targets, misfit)
@@ -139,22 +141,17 @@ class Chooser:
 
     def _prepare(self, estimator: str | Estimator) -> Prepared:
         if isinstance(estimator, str):
-            if estimator not in self._by_name:
-                self._by_name[estimator] = registry.estimator(estimator)
-            estimator = self._by_name[estimator]
+            estimator = self._by_name(estimator)
         for prepared in self._prepared:
             if _same(prepared.estimator, estimator):
                 return prepared
         self._prepared.append(Method(estimator, self._test).prepare(self._embedding))
         return self._prepared[-1]
 
-    def _most_suited(self, targets: Sequence[int]) -> str:
-        series = self._series
-        own = frozenset(series.kinds[c] for t in targets for c in series.columns[t]) - {"constant"}
-        if own not in self._by_kinds:
-            table = Counter(kind for kind in series.kinds if kind != "constant")
-            self._by_kinds[own] = most_suited(own, table)
-        return self._by_kinds[own]
+    def _first_choice(self, targets: Sequence[int]) -> Prepared:
+        kinds, columns = self._series.kinds, self._series.columns
+        own = frozenset(kinds[column] for target in targets for column in columns[target])
+        return self._prepare(self._by_kinds(own - {"constant"}))
 
     def _switch(self, first: Prepared, targets: Sequence[int], misfits: list[tuple]) -> Chosen:
         """The best-rated estimator for which the samples suffice."""
@@ -180,12 +177,9 @@ class Chooser:
         return prepared.load(self._embedding.terms(targets, 0), self._embedding.terms(targets, 1))
 
 
-def _given(make: Callable[[], Query], terms: Terms) -> Query:
-    return replace(make(), given=terms)
-
-
-def most_suited(own: Collection[str], table: Mapping[Any, int]) -> str:
+def _most_suited(kinds: Sequence[str], own: Collection[str]) -> str:
     """An estimator has to suit the targets' `own` kinds and, on average, those of the table."""
+    table = Counter(kind for kind in kinds if kind != "constant")
 
     def fitness(spec: EstimatorSpec) -> float:
         overall = sum(spec.suits.get(kind, 0) * count for kind, count in table.items())
@@ -211,13 +205,9 @@ def _same(first: Any, second: Any) -> bool:
         if type(first) is not type(second) or not isinstance(first, Estimator):
             return False
         pairs = zip(option_values(first).values(), option_values(second).values(), strict=True)
-        return all(a is b or _equal_arrays(a, b) for a, b in pairs)
-
-
-def _equal_arrays(first: Any, second: Any) -> bool:
-    with suppress(ValueError, RuntimeError, TypeError):
-        return np.array_equal(first, second)
-    return False
+        with suppress(ValueError, RuntimeError, TypeError):
+            return all(a is b or np.array_equal(a, b) for a, b in pairs)
+        return False
 
 
 def _usable_specs() -> list[EstimatorSpec]:

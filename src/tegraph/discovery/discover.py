@@ -103,17 +103,16 @@ def discover(
 
 def discover_with_analysis(data: Any, **options: Any) -> tuple[CausalGraph, Analysis]:
     """`discover`, with the analysis that it ran on."""
-    call = signature(discover).bind(data, **options)
-    call.apply_defaults()
-    asked = SimpleNamespace(**call.arguments)
-    series = series_for(data, asked.mask, asked.surrogates, *(call.arguments[n] for n in NAMING))
+    signature(discover).bind(data, **options)  # refuses an unknown option
+    asked = SimpleNamespace(**(discover.__kwdefaults__ or {}) | options)
+    series = series_for(data, asked.mask, asked.surrogates, *(getattr(asked, n) for n in NAMING))
     pruners, names = as_pruners(asked.pruner), series.names
     _check_thresholds(asked.alpha, asked.correction, asked.min_te)
     allowed = as_pairs(series, "allowed", asked.allowed)
     forbidden = as_pairs(series, "forbidden", asked.forbidden)
     fixed = series.indices(asked.given)
     wanted = set(series.indices(names if asked.targets is None else asked.targets))
-    shared = Options(*(call.arguments[field.name] for field in fields(Options)))
+    shared = Options(*(getattr(asked, field.name) for field in fields(Options)))
     check_pairs(len(names), len(wanted), _BYTES_PER_PAIR, "use fewer, or some targets= at a time")
     search = {
         "pruner": " + ".join(item.label for item in pruners),
@@ -134,7 +133,7 @@ def discover_with_analysis(data: Any, **options: Any) -> tuple[CausalGraph, Anal
         if asked.checkpoint is not None:
             stated = deciding(shared, analysis.plan, analysis.embedding)
             run = run_digests(series, stated | search | {"pruner_options": pruners})
-            method = method_versions([asked.estimator, *pruners])
+            method = method_versions([asked.estimator, *pruners, stated.get("test")])
             kept = workers.enter_context(closing(Checkpoint(asked.checkpoint, run, method)))
         varying = analysis.varying()
         ends = [v for v in varying if v not in fixed], [v for v in varying if v in wanted]

@@ -1,6 +1,6 @@
 """A quick forward selection, whose models "auto" checks before any pruner runs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -29,22 +29,14 @@ def forward_selection(
     All targets advance together, with one batch of estimates for each step. A step adds the terms
     that pass a likelihood-ratio test, and drops those that fail it given the rest.
     """
+    size = max(_TERMS_AT_ONCE // (prepared.embedding.n_variables * len(prepared.embedding.lags)), 1)
+    blocks = (queries[first : first + size] for first in range(0, len(queries), size))
     # An estimator's warnings would be about models that the user never sees.
     with collected_warnings():
-        return [terms for block in _blocks(queries) for terms in _select(prepared, block, workers)]
+        return [terms for block in blocks for terms in _select(prepared, block, workers)]
 
 
-def _blocks(queries: Sequence[Query]) -> Iterator[list[Query]]:
-    block, n_terms = [], 0
-    for query in queries:
-        block.append(query)
-        if (n_terms := n_terms + len(query.sources)) >= _TERMS_AT_ONCE:
-            yield block
-            block, n_terms = [], 0
-    yield block
-
-
-def _select(prepared: Prepared, queries: list[Query], workers: Workers) -> list[np.ndarray]:
+def _select(prepared: Prepared, queries: Sequence[Query], workers: Workers) -> list[np.ndarray]:
     models, kept = list(queries), [list[int]() for _ in queries]
     entries = [list[int]() for _ in queries]
     growing = [at for at, query in enumerate(queries) if len(query.sources)]
