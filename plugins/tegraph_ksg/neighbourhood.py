@@ -15,7 +15,7 @@ LEAST_REACH, _FULL_REACH = 32, 256
 _MOST_PAIRS = 2**22
 # Enough cosines to tell a distribution's location, spread, skew and two modes.
 _N_WAVES = 6
-# Runge (2018) finds 5 to 10 neighbours well calibrated; fewer lose power.
+# A wider pool loses more of the dependence on the conditions, and a narrower one loses power.
 _POOL_SIZE = 10
 
 _FAR = 1e6
