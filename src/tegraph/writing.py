@@ -67,7 +67,7 @@ def flat_lags(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(lags=[" ".join(map(str, lags)) for lags in table["lags"]])
 
 
-def csv_text(table: pd.DataFrame, *, index: bool) -> str:
+def write_csv(table: pd.DataFrame, path: str | PathLike, *, index: bool) -> None:
     table = flat_lags(table)
     for axis, labels in enumerate(table.axes):
         names = [_inert(label) for label in labels]
@@ -77,12 +77,10 @@ def csv_text(table: pd.DataFrame, *, index: bool) -> str:
         if dtype.kind == "O":
             cells = [_inert(cell) for cell in table.iloc[:, place]]
             table.isetitem(place, pd.Series(cells, table.index, dtype=object))
-    return table.to_csv(index=index, lineterminator="\r\n")
-
-
-def write_csv(table: pd.DataFrame, path: str | PathLike, *, index: bool) -> None:
     with replacing(path) as file:
-        file.write(csv_text(table, index=index).encode(errors="backslashreplace"))
+        file.write(
+            table.to_csv(index=index, lineterminator="\r\n").encode(errors="backslashreplace")
+        )
 
 
 def write_json(content: Any, path: str | PathLike) -> None:

@@ -74,7 +74,7 @@ def discover(files: reading.Files, top: Top = None, **typed: Any) -> None:
     series = reading.read(files, typed)
     options = opt.for_analysis(typed, series.names, opt.SHARED, opt.DISCOVERY)
     graph, rank = discover_and_rank(series, **options)
-    out.describe(series, graph.settings, graph.notes, graph)
+    out.describe(series, vars(graph), graph)
 
     def view() -> views.View:
         return views.network(graph, rank() if len(graph.edges) else None, ranked=False)

@@ -2,14 +2,10 @@
 
 import shutil
 import sys
-from collections.abc import Iterable
-from typing import Any
 
 import pandas as pd
 
-from tegraph.graph import CausalGraph
 from tegraph.output.text import cell_text, printable, printable_table, short_names, table_text
-from tegraph.series.timeseries import TimeSeries
 
 _ROWS_IN_A_TERMINAL = 20
 _LONGEST_NAME = 28
@@ -71,25 +67,6 @@ def _with_short_names(table: pd.DataFrame, width: int) -> pd.DataFrame:
         short = dict(zip(names, short_names(names, width), strict=True))
         table[end] = [short[name] for name in table[end]]
     return table
-
-
-def describe(
-    series: TimeSeries,
-    settings: dict[str, Any],
-    notes: Iterable[str],
-    graph: CausalGraph | None,
-) -> None:
-    for note in notes:
-        say(note)
-    lags = ",".join(map(str, settings["lags"]))
-    links = "" if graph is None else f" Links: {len(graph.edges)}."
-    if graph is not None and len(graph.undirected):
-        links += f" Undirected pairs: {len(graph.undirected)}."
-    say(
-        f"Variables: {len(series.names)}. Rows: {len(series)}. "
-        f"Estimator: {settings['estimator'] or 'none'}. Lags: {lags}. "
-        f"History: {settings['history']}. Unit: {settings['unit']}.{links}"
-    )
 
 
 def say(message: str) -> None:

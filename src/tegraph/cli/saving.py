@@ -54,16 +54,21 @@ class Destinations:
         output.say(message)
         self._remarks.append(message)
 
-    def describe(
-        self,
-        series: TimeSeries,
-        settings: dict[str, Any],
-        notes: Sequence[str],
-        graph: CausalGraph | None,
-    ) -> None:
-        """Say what was done, but for what a warning has said already."""
-        said = {*series.notes, *self._remarks}
-        output.describe(series, settings, [note for note in notes if note not in said], graph)
+    def describe(self, series: TimeSeries, record: dict, graph: CausalGraph | None) -> None:
+        """Say a result's ``settings`` and ``notes``, but for what a warning has said already."""
+        settings, said = record["settings"], {*series.notes, *self._remarks}
+        for note in record["notes"]:
+            if note not in said:
+                output.say(note)
+        links = "" if graph is None else f" Links: {len(graph.edges)}."
+        if graph is not None and len(graph.undirected):
+            links += f" Undirected pairs: {len(graph.undirected)}."
+        output.say(
+            f"Variables: {len(series.names)}. Rows: {len(series)}. "
+            f"Estimator: {settings['estimator'] or 'none'}. "
+            f"Lags: {','.join(map(str, settings['lags']))}. "
+            f"History: {settings['history']}. Unit: {settings['unit']}.{links}"
+        )
 
     def for_people(self) -> bool:
         """Whether a picture or a report is asked for."""
@@ -131,7 +136,7 @@ class Destinations:
             writers[".graphml"] = partial(
                 graph.write_graphml, nodes=table if index else None, undirected=self._undirected
             )
-        self.describe(series, table.attrs["settings"], table.attrs["notes"], graph)
+        self.describe(series, table.attrs, graph)
         self.write(series, writers, view, graph, partial(output.show, table, index=index, top=top))
 
 

@@ -1,6 +1,7 @@
 """The file format of a saved graph, which `docs/files.md` describes."""
 
 import json
+from collections import defaultdict
 from collections.abc import Hashable
 from os import PathLike
 from pathlib import Path
@@ -88,15 +89,13 @@ def _from_version_1(content: dict[str, Any]) -> dict[str, Any]:
         return parts
     constant = [name for name, why in parts["untested"].items() if why == "constant or empty"]
     sources = set(parts["nodes"]).difference(settings.get("given") or (), constant)
-    listed: dict[str, dict[Hashable, set]] = {"allowed": {}, "forbidden": {}}
-    for key, by_target in listed.items():
+    allowed, forbidden = defaultdict[Hashable, set](set), defaultdict[Hashable, set](set)
+    for key, by_target in (("allowed", allowed), ("forbidden", forbidden)):
         for source, target in settings.get(key) or ():
-            by_target.setdefault(target, set()).add(source)
+            by_target[target].add(source)
     for target in searched:
-        own = sources
-        if settings.get("allowed") is not None:
-            own = sources & listed["allowed"].get(target, set())
-        n_barred = len(own & {target, *listed["forbidden"].get(target, ())})
+        own = sources if settings.get("allowed") is None else sources & allowed[target]
+        n_barred = len(own & {target, *forbidden[target]})
         parts["n_candidates"][target] = (len(own) - n_barred) * len(settings["lags"])
     parts["threshold"] = float(settings["alpha"])
     if settings["correction"] == "fdr":

@@ -1,6 +1,6 @@
 """Transfer entropy between chosen variables."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -77,13 +77,7 @@ class TransferEntropy(Displayed):
     @cached_property
     def local(self) -> pd.Series:
         """The transfer into each usable time step. Its mean is `raw`."""
-        try:
-            local = self._prepared.local(*self._roles)
-        except NotImplementedError:
-            raise InputError(
-                f"the estimator {self._prepared.estimator.label!r} has no local values; "
-                "use one that has"
-            ) from None
+        local = self._optional(self._prepared.local, "local values")
         embedding = self._prepared.embedding
         index = embedding.series.row_index()[embedding.complete_rows(*self._roles)]
         return pd.Series(local * PER_NAT[self.unit], index, name="local_te")
@@ -91,13 +85,14 @@ class TransferEntropy(Displayed):
     @cached_property
     def model(self) -> Any:
         """What the estimator fitted, where it has something to show."""
+        return self._optional(self._prepared.model, "fitted model to show")
+
+    def _optional(self, method: Callable[..., Any], what: str) -> Any:
         try:
-            return self._prepared.model(*self._roles)
+            return method(*self._roles)
         except NotImplementedError:
-            raise InputError(
-                f"the estimator {self._prepared.estimator.label!r} has no fitted model to "
-                "show; use one that has"
-            ) from None
+            label = self._prepared.estimator.label
+            raise InputError(f"the estimator {label!r} has no {what}; use one that has") from None
 
     def to_frame(self) -> pd.DataFrame:
         """The estimate as one row, with its p-value and interval."""

@@ -55,8 +55,10 @@ def graph_page(
         tables.append(drivers_table(drivers, nodes))
     tables += _link_tables(graph, nodes)
     if frequencies is not None:
-        paragraph.append(methods.subsampling())
-        tables.append(_frequencies_table(frequencies, nodes))
+        paragraph.append(methods.SUBSAMPLING)
+        caption = "The share of subsamples in which each link was found."
+        frame = frequencies.assign(in_graph=frequencies["in_graph"].map({True: "yes", False: "no"}))
+        tables.append(table("stability", "Stability", caption, frame, nodes))
     reason = [] if linked else graph.notes[-1:]
     notes = source.notes(graph.notes, () if drivers is None else drivers.attrs.get("notes", ()))
     return Page(
@@ -64,7 +66,7 @@ def graph_page(
         lead=_lead(graph, drivers),
         cautions=untested_lines(graph.untested) + (_cautions if linked else _why_empty)(graph),
         network=network,
-        tables=[table for table in tables if table.rows],
+        tables=[shown for shown in tables if shown.rows],
         facts=source.facts(),
         notes=[note for note in notes if note not in reason],
         methods=" ".join(paragraph),
@@ -128,9 +130,3 @@ def _link_tables(graph: CausalGraph, nodes: dict[Hashable, int]) -> list[Table]:
         table("undirected", "Undirected pairs", undirected, graph.undirected, nodes),
         table("misses", "Near misses", "These came closest, and did not pass.", misses, nodes),
     ]
-
-
-def _frequencies_table(frequencies: pd.DataFrame, nodes: dict[Hashable, int]) -> Table:
-    caption = "The share of subsamples in which each link was found."
-    frame = frequencies.assign(in_graph=frequencies["in_graph"].map({True: "yes", False: "no"}))
-    return table("stability", "Stability", caption, frame, nodes)

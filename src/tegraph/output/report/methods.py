@@ -18,6 +18,11 @@ _REFERENCES = {
     "Letters 85, 461.",
 }
 
+SUBSAMPLING = (
+    "To judge stability, the analysis was repeated on random subsamples of the data, made of "
+    "whole blocks of time or whole trials."
+)
+
 Settings = Mapping[str, Any]
 
 
@@ -31,14 +36,17 @@ def references(paragraph: str) -> list[str]:
 
 def estimation(settings: Settings, version: str = __version__) -> str:
     """How TE was estimated."""
+    ways = ", and for some estimates ".join(_described("estimator", settings))
+    lags = settings["lags"]
     text = (
         f"Transfer entropy (TE; Schreiber 2000) was estimated in {settings['unit']} with tegraph "
-        f"{version} (seed {settings['seed']}){_by_estimators(settings)}. Sources entered at "
-        f"{_at_lags(settings['lags'])}, and each target's own past reached back to lag "
-        f"{settings['history']} at most."
+        f"{version} (seed {settings['seed']}){ways and ', using '}{ways}. Sources entered at "
+        f"lag{'s' * (len(lags) > 1)} {lag_text(lags)}, and each target's own past reached back to "
+        f"lag {settings['history']} at most."
     )
     if adjusted := settings.get("adjusted_for"):
-        text += f" Estimates were adjusted for {_in_prose(adjusted)}."
+        listed = " and ".join(filter(None, [", ".join(adjusted[:-1]), adjusted[-1]]))
+        text += f" Estimates were adjusted for {listed}."
     elif settings.get("adjust"):
         text += " A check for shared nuisances, such as trend and season, found none to adjust for."
     else:
@@ -96,13 +104,6 @@ def ranking(settings: Settings, of_graph: Settings) -> str:
     return f"{text} {'For these: ' * bool(of_graph)}{estimation(settings)}"
 
 
-def subsampling() -> str:
-    return (
-        "To judge stability, the analysis was repeated on random subsamples of the data, made of "
-        "whole blocks of time or whole trials."
-    )
-
-
 def matrix(settings: Settings) -> str:
     text = (
         "Each pair was conditioned on all other variables, or, where the notes say so, on the "
@@ -133,19 +134,6 @@ def _described(kind: str, settings: Settings) -> list[str]:
     return [known.get(name) or f"the {kind} {name}" for name in names]
 
 
-def _by_estimators(settings: Settings) -> str:
-    ways = _described("estimator", settings)
-    return f", using {', and for some estimates '.join(ways)}" if ways else ""
-
-
 def _by_tests(settings: Settings) -> str:
     ways = _described("test", settings)
     return f" Significance was assessed by {', and for some targets by '.join(ways)}." * bool(ways)
-
-
-def _at_lags(lags: list[int]) -> str:
-    return f"lag{'s' * (len(lags) > 1)} {lag_text(lags)}"
-
-
-def _in_prose(words: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
