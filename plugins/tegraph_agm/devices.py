@@ -6,7 +6,7 @@ from functools import cache
 
 import torch
 
-from tegraph.contracts import InputError
+from tegraph.errors import InputError
 from tegraph.numerics.cores import is_forked
 from tegraph.resources import usable_cores
 

@@ -14,7 +14,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from tegraph.contracts import InputError
+from tegraph.errors import InputError
 
 Weights: TypeAlias = dict[str, Tensor]
 State: TypeAlias = tuple[Tensor, Tensor]

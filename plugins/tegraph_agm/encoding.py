@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tegraph.contracts import Embedding, InputError
+from tegraph.contracts import Embedding
+from tegraph.errors import InputError
 from tegraph.numerics.columns import fading_sums
 from tegraph_agm import choices
 from tegraph_agm.choices import standardised

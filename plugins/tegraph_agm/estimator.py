@@ -9,13 +9,12 @@ import numpy as np
 from torch import nn
 
 from tegraph import TimeSeries
-from tegraph.contracts import Embedding, Estimator, InputError
-from tegraph.errors import check_choice, check_whole
+from tegraph.contracts import Embedding, Estimator
+from tegraph.errors import InputError, check_choice, check_whole
 from tegraph_agm import choices, devices, dynamics, observations
 from tegraph_agm.dynamics import Dynamics
 from tegraph_agm.fitting import Fitter
 from tegraph_agm.forecasters import Design
-from tegraph_agm.observations import Observation
 from tegraph_agm.prepared import PreparedAGM
 from tegraph_agm.training import Schedule
 
@@ -29,8 +28,8 @@ class AGM(Estimator):
     Parameters
     ----------
     dynamics : {"auto", "mlp", "rnn", "gru", "lstm"} or torch.nn.Module
-        ``"auto"`` is ``"gru"`` where lags and history were left open and the data remember more
-        than their last step, and otherwise ``"mlp"``. A module maps (window, time, `hidden`) to
+        ``"auto"`` is ``"gru"`` where lags and history were left open and the data are autocorrelated
+        beyond one step, and otherwise ``"mlp"``. A module maps (window, time, `hidden`) to
         (window, time, any).
     observation : str or callable
         ``"gaussian"``, ``"laplace"``, ``"poisson"``, ``"negative-binomial"``, ``"categorical"``,
@@ -92,9 +91,8 @@ class AGM(Estimator):
 
     @devices.isolated()
     def prepare(self, embedding: Embedding) -> PreparedAGM:
-        design = Design(
-            self._dynamics(embedding), self._observation(), self.hidden, self.memory, self.folds
-        )
+        family = observations.resolved(self.observation)
+        design = Design(self._dynamics(embedding), family, self.hidden, self.memory, self.folds)
         schedule = Schedule(self.learning_rate, self.batch_size, self.epochs)
         fitter = Fitter(schedule, devices.pick(self.device))
         return PreparedAGM(self, embedding, design, fitter, in_sample=self.scoring == "in-sample")
@@ -132,8 +130,3 @@ class AGM(Estimator):
             return dynamics.BUILT_IN[self.dynamics]
         recurrent = embedding.open_ended and choices.has_memory(embedding, self.memory)
         return dynamics.BUILT_IN["gru" if recurrent else "mlp"]
-
-    def _observation(self) -> Observation | None:
-        if callable(self.observation):
-            return observations.own_distribution(self.observation)
-        return observations.BUILT_IN.get(self.observation)

@@ -1,13 +1,12 @@
 """From the held-out losses of two forecasters to an estimate and its p-value."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import stdtr
 
-from tegraph.contracts.surrogates import Surrogates
 from tegraph_agm import linear
 from tegraph_agm.model import Model
 
@@ -74,7 +73,9 @@ class Gain:
         return float(sums.sum() / math.sqrt(max(variance, 1e-12)))
 
 
-def swapped(full: Model, reduced: Model, surrogates: Surrogates) -> Sequence[Model]:
+def swapped(
+    full: Model, reduced: Model, shift: Callable[[np.ndarray, float], np.ndarray]
+) -> Sequence[Model]:
     """Copies of `full` whose source is a surrogate.
 
     The part of the source that the other inputs explain stays in place. The residual is shifted
@@ -88,7 +89,7 @@ def swapped(full: Model, reduced: Model, surrogates: Surrogates) -> Sequence[Mod
     rng, copies = np.random.default_rng(full.folds.seed), []
     for share in (np.arange(N_SWAPS) + rng.uniform(0.5, 1, N_SWAPS)) / (N_SWAPS + 0.5):
         surrogate = source.copy()
-        surrogate[:, rows] += rest.take(surrogates.shift(rows, share), 1) - rest
+        surrogate[:, rows] += rest.take(shift(rows, share), 1) - rest
         new = dict(zip(map(id, blocks), np.split(surrogate, ends[:-1]), strict=True))
         inputs, linear_only = (
             [new.get(id(b), b) for b in role] for role in (full.inputs, full.linear_only)

@@ -8,7 +8,7 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from tegraph.contracts import InputError
+from tegraph.errors import InputError
 from tegraph_agm.devices import isolated
 from tegraph_agm.forecasters import Forecasters, Pair
 from tegraph_agm.model import Model

@@ -15,7 +15,7 @@ import torch
 from torch import Tensor, distributions
 from torch.nn.functional import softplus
 
-from tegraph.contracts import InputError
+from tegraph.errors import InputError
 
 #: "real" values reach the model as whitened residuals, "count" and "raw" ones as they are, and
 #: "category" ones as codes from 0.
@@ -164,8 +164,10 @@ BUILT_IN: dict[str, Observation] = {
 }
 
 
-def own_distribution(make: Callable[..., distributions.Distribution]) -> OwnDistribution:
-    """Learn from one trial call what `make` takes, and what its distribution covers."""
+def resolved(make: str | Callable[..., distributions.Distribution]) -> Observation | None:
+    """The option as a model, or None for "auto". One trial call shows what a function takes."""
+    if isinstance(make, str):
+        return BUILT_IN.get(make)
     arguments = inspect.signature(make).parameters.values()
     n_parameters = sum(argument.default is argument.empty for argument in arguments)
     zeros = torch.zeros(2, 3, device="cpu")

@@ -5,17 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from tegraph.contracts import (
-    Embedding,
-    Estimates,
-    Estimator,
-    InputError,
-    Prepared,
-    Query,
-    Terms,
-    warn,
-)
-from tegraph.errors import listing
+from tegraph.contracts import Embedding, Estimates, Estimator, Prepared, Query, Terms
+from tegraph.errors import InputError, listing, warn
 from tegraph_agm.encoding import DITHER
 from tegraph_agm.fitting import Fitter
 from tegraph_agm.forecasters import Design, Forecasters, Pair
@@ -41,12 +32,9 @@ class PreparedAGM(Prepared):
     ) -> None:
         super().__init__(estimator, embedding)
         #: Tests always use held-out losses, since in-sample ones have no known null.
-        self.held_out = Forecasters(embedding, design, fitter)
-        self.scored = (
-            Forecasters(embedding, replace(design, n_folds=1), fitter)
-            if in_sample
-            else self.held_out
-        )
+        self.held_out = self.scored = Forecasters(embedding, design, fitter)
+        if in_sample:
+            self.scored = Forecasters(embedding, replace(design, n_folds=1), fitter)
         self._gains: dict[tuple[Pair, ...], Gain] = {}
 
     def estimate(self, queries: Sequence[Query]) -> list[Estimates]:
@@ -109,15 +97,14 @@ class PreparedAGM(Prepared):
 
     def _swap_costs(self, wanted: list[tuple[Pair, ...]]) -> list[np.ndarray]:
         waiting, costs = [pair for pairs in wanted for pair in pairs], {}
+        shift = self.embedding.surrogates.shift
         while waiting:
             # Surrogates take memory, so they are made for a few pairs at a time.
             widths = np.cumsum([p.full.width - p.reduced.width + 1 for p in waiting])
             cells = widths * N_SWAPS * len(self.embedding.series)
             count = max(int(np.searchsorted(cells, _SWAPPED_CELLS_AT_ONCE)), 1)
             part, waiting = waiting[:count], waiting[count:]
-            copies = [
-                c for p in part for c in swapped(p.full, p.reduced, self.embedding.surrogates)
-            ]
+            copies = [copy for p in part for copy in swapped(p.full, p.reduced, shift)]
             losses = np.reshape(self.held_out.fitter.row_losses(copies), (len(part), N_SWAPS, -1))
             for pair, loss in zip(part, losses.mean(1), strict=True):
                 costs[pair] = pair.full.folds.block_sums(loss) - pair.full.losses[0]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from tegraph.contracts import InputError
+from tegraph.errors import InputError
 from tegraph_agm.model import Model
 from tegraph_agm.optimiser import Optimiser
 from tegraph_agm.stack import Stack

@@ -15,6 +15,7 @@ _ROWS_PER_COLUMN = 2  # with fewer, columns come close to collinear by chance
 # A Gaussian sketch only screens for suspects, so it is small and its tolerance is generous.
 _SKETCH_ROWS, _ROWS_SKETCHED, _FEWEST_ROWS = 64, 1024, 50
 _N_PROBES, _PROBED_ROUNDING = 3, 30 * _ROUNDING
+_PROBES = np.random.default_rng(1).normal(size=(_SKETCH_ROWS, _N_PROBES))
 
 
 def owners_of(columns: list[np.ndarray]) -> np.ndarray:
@@ -67,7 +68,7 @@ class Redundancy:
         own = self._sketch[:, np.concatenate([self._columns[v] for v in variables])]
         if own.shape[1] + _N_PROBES > _SKETCH_ROWS:
             return []
-        axes, triangle = np.linalg.qr(np.hstack([own, self._probes]))
+        axes, triangle = np.linalg.qr(np.hstack([own, _PROBES]))
         inside = ((axes[:, -_N_PROBES:].T @ self._sketch) ** 2).mean(axis=0) < _PROBED_ROUNDING
         found = set(self._owners[inside & self._sketch.any(axis=0)].tolist())
         # They all lie in their own span, which says something only if it lacks a direction.
@@ -126,7 +127,3 @@ class Redundancy:
         table = standardised(np.nan_to_num(self._values[rows[:: len(rows) // _ROWS_SKETCHED + 1]]))
         weights = np.random.default_rng(0).normal(size=(_SKETCH_ROWS, len(table)))
         return weights @ table / len(table) ** 0.5
-
-    @cached_property
-    def _probes(self) -> np.ndarray:
-        return np.random.default_rng(1).normal(size=(_SKETCH_ROWS, _N_PROBES))
