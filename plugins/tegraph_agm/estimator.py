@@ -28,8 +28,8 @@ class AGM(Estimator):
     Parameters
     ----------
     dynamics : {"auto", "mlp", "rnn", "gru", "lstm"} or torch.nn.Module
-        ``"auto"`` is ``"gru"`` where lags and history were left open and the data are autocorrelated
-        beyond one step, and otherwise ``"mlp"``. A module maps (window, time, `hidden`) to
+        ``"auto"`` is ``"gru"`` where lags and history were left open and the data depend on more
+        than their last step, and otherwise ``"mlp"``. A module maps (window, time, `hidden`) to
         (window, time, any).
     observation : str or callable
         ``"gaussian"``, ``"laplace"``, ``"poisson"``, ``"negative-binomial"``, ``"categorical"``,
