@@ -7,7 +7,7 @@ import pytest
 import tegraph as tg
 
 TEXTBOOK = {"max_lag": 1, "history": 1, "adjust": False}
-BUNDLED = ["discrete", "gaussian", "ksg"]
+BUNDLED = ["agm", "discrete", "gaussian", "ksg"]
 
 ignore_warnings = pytest.mark.filterwarnings("ignore::tegraph.TegraphWarning")
 

@@ -20,7 +20,9 @@ _ROWS_IN_CACHE = 2**13
 def dense_counts(embedding: Embedding, terms: list[int]) -> np.ndarray | None:
     """Counts with an axis for each term, or None unless the samples are ample for every cell."""
     series, depth = embedding.series, embedding.lags[-1]
-    if series.symbols is None or not embedding.unbroken or embedding.nuisance.names:
+    if series.symbols is None or series.largest is None:
+        return None
+    if not embedding.unbroken or embedding.nuisance.names:
         return None
     columns = [series.columns[embedding.variable(term)].tolist() for term in terms]
     sizes = (series.largest + 1).tolist()

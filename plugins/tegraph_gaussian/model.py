@@ -52,11 +52,12 @@ class Model:
         for places, terms, positions in self.moments.batches(sources):
             within = self.places(positions)
             inside = within[:, 0] >= 0
-            gappy = np.full(len(terms), not self.whole)
-            if embedding.gappy.any():
-                gappy |= embedding.gappy[embedding.variable(terms)].any(axis=1)
-            if len(places) == len(sources) and not (inside.any() or gappy.any()):
-                return self.regression.adding(positions)
+            if len(places) == len(sources) and embedding.series.complete:
+                if not (n_inside := np.count_nonzero(inside)):
+                    return self.regression.adding(positions)
+                if n_inside == len(inside):
+                    return self.regression.removing(within)
+            gappy = embedding.gappy[embedding.variable(terms)].any(axis=1) | (not self.whole)
             if inside.any():
                 gain.put(places[inside], self.regression.removing(within[inside]))
             if (chosen := ~(inside | gappy)).any():

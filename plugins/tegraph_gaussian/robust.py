@@ -25,6 +25,7 @@ class Sandwich:
         self._whitener = fit.conditioning.whitener / len(moments.embedding.rows) ** 0.5
         self._errors = model.errors(model.rows)
         self._size = fft.next_fast_len(len(model.rows), real=True)
+        self._error_waves = self._transformed(self._errors)
 
     def pvalue(self, source: Terms) -> float:
         model = self._model
@@ -35,40 +36,49 @@ class Sandwich:
         spread = (
             1 / precision if len(places) == 1 else np.linalg.pinv(precision, 1e-15, hermitian=True)
         )
-        partialled = _orthonormal(model.moments.sums(spread @ inverse, model.given, model.rows))
-        errors = _orthonormal(
-            self._errors
-            + (model.moments.columns(model.target, model.rows) @ partialled.T) @ partialled
-        )
-        return self._inflated(partialled, errors, model.regression.dof + len(partialled))
-
-    def _inflated(self, source: np.ndarray, errors: np.ndarray, dof: int) -> float:
-        n_pairs, n_samples = len(source) * len(errors), source.shape[1]
+        partialled = model.moments.sums(spread @ inverse, model.given, model.rows)
+        partialled = np.dot(_whitener_of(partialled), partialled)
+        # The errors without the source are those with it, plus its effect. So are their transforms.
+        slopes = np.dot(model.moments.columns(model.target, model.rows), partialled.T)
+        errors = self._errors + np.dot(slopes, partialled)
+        errors = np.dot(whitener := _whitener_of(errors), errors)
+        n_pairs, n_samples = len(partialled) * len(errors), partialled.shape[1]
         if not n_pairs:
             return 1.0
-        cross = source @ errors.T
-        shares = (cross[0] if n_pairs == 1 else np.linalg.svd(cross, compute_uv=False)) ** 2
+        waves = self._transformed(partialled)
+        slopes, whitener = slopes.astype(waves.dtype), whitener.astype(waves.dtype)
+        error_waves = np.dot(whitener, self._error_waves + np.dot(slopes, waves))
 
-        def power(rows: np.ndarray) -> np.ndarray:
-            return products(rows, rows)
-
-        def spectrum(rows: np.ndarray) -> np.ndarray:
-            # A sum over so many frequencies needs few digits of each.
-            rows = rows.astype(np.float32) if self._size > _LONG else rows
-            return power(np.abs(fft.rfft(rows, self._size))).astype(float, copy=False)
-
-        over_time = n_samples * float(power(source) @ power(errors))
-        over_frequency = 2 * n_samples / self._size**2 * float(spectrum(source) @ spectrum(errors))
+        over_time = n_samples * (_power(partialled) @ _power(errors))
+        over_frequency = 2 * n_samples / self._size**2 * (_spectrum(waves) @ _spectrum(error_waves))
         # With normal errors both ratios scatter this much about 1, and following that loses power.
         scatter = (8 / n_samples) ** 0.5
         inflation = max(1, max(over_time, over_frequency) / n_pairs - 2 * scatter)
+        cross = np.dot(partialled, errors.T)
+        shares = (cross[0] if n_pairs == 1 else np.linalg.svd(cross, compute_uv=False)) ** 2
         nats = -np.log1p(-np.minimum(shares / inflation, 1 - FLOOR)).sum() / 2
-        return wilks.pvalue(nats, len(source), len(errors), dof)
+        rank = len(partialled)
+        return wilks.pvalue(nats, rank, len(errors), model.regression.dof + rank)
+
+    def _transformed(self, rows: np.ndarray) -> np.ndarray:
+        """Fourier coefficients, with real and imaginary parts in turn."""
+        # A sum over so many frequencies needs few digits of each.
+        rows = np.ascontiguousarray(rows, np.float32 if self._size > _LONG else float)
+        return fft.rfft(rows, self._size).view(rows.dtype)
 
 
-def _orthonormal(rows: np.ndarray) -> np.ndarray:
-    """Rows that span the same, less what is only rounding beside columns of unit variance."""
-    gram = rows @ rows.T
+def _power(rows: np.ndarray) -> np.ndarray:
+    return np.square(rows[0]) if len(rows) == 1 else products(rows, rows)
+
+
+def _spectrum(waves: np.ndarray) -> np.ndarray:
+    power = _power(waves)
+    return np.add(power[::2], power[1::2], dtype=float)
+
+
+def _whitener_of(rows: np.ndarray) -> np.ndarray:
+    """Makes rows orthonormal, less what is only rounding beside columns of unit variance."""
+    gram = np.dot(rows, rows.T)
     sizes, turns = (gram[0], np.ones((1, 1))) if len(rows) == 1 else np.linalg.eigh(gram)
     kept = sizes > FLOOR * rows.shape[1]
-    return np.dot((turns[:, kept] / np.sqrt(sizes[kept])).T, rows)
+    return (turns[:, kept] / np.sqrt(sizes[kept])).T

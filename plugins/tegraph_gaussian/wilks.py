@@ -22,9 +22,10 @@ def bias(gain: Gain) -> np.ndarray:
 
 def scores(gain: Gain) -> np.ndarray:
     """Normal scores (Bartlett, then Wilson and Hilferty), unless all have the same null."""
-    sizes = gain.source_rank, gain.target_rank, gain.dof
-    if len(gain.dof) and all((size == size[0]).all() for size in sizes):
-        testable = gain.source_rank[0] > 0 and enough(gain)[0]
+    sizes = np.array(gain[1:4])
+    if len(gain.dof) and (sizes == sizes[:, :1]).all():
+        source_rank, target_rank, dof = sizes[:, 0].tolist()
+        testable = 0 < source_rank < dof - target_rank
         return gain.nats if testable else np.full(len(gain.nats), -np.inf)
     chi_dof = np.maximum(gain.source_rank * gain.target_rank, 1)
     chi_square = (2 * gain.dof - gain.source_rank - gain.target_rank - 1) * gain.nats

@@ -131,7 +131,7 @@ def test_plugins_import_only_the_public_contracts():
     for package, module, name in imports("plugins"):
         if module.startswith("tegraph") and module.split(".")[0] != package:
             public = module == "tegraph.contracts" and name in contracts.__all__
-            helpers = module.startswith(("tegraph.numerics.", "tegraph.contracts."))
+            helpers = module.startswith("tegraph.numerics.")
             basics = "", ".hooks", ".errors", ".limits", ".resources"
             assert public or helpers or module.removeprefix("tegraph") in basics, (
                 package,
@@ -156,3 +156,11 @@ def test_plugins_touch_nothing_private_but_their_own():
         for path, node in used:
             on_self = ast.unparse(node.value) in ("self", "super()")
             assert node.attr not in engine or (on_self and node.attr in own), (path, node.attr)
+
+
+def test_the_contract_is_small_and_all_in_the_manual():
+    manual = (ROOT / "docs" / "plugins.md").read_text("utf-8").partition("## The contract")[2]
+    table = "".join(
+        line.split("|")[1] for line in manual.split("\n## ")[0].splitlines() if "|" in line
+    )
+    assert sorted(table.split("`")[1::2]) == sorted(contracts.__all__)

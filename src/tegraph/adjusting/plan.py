@@ -103,13 +103,14 @@ def make_plan(
 
 def _check_length(series: TimeSeries, plan: Plan, mask: np.ndarray | None) -> None:
     depth, needed = max(plan.sources[-1], plan.history), len(plan.sources) + plan.history + 2
-    if (usable := len(Embedding(series, [depth]).rows)) < needed:
+    usable = max(len(series) - depth, 0) if series.unbroken else int((series.age >= depth).sum())
+    if usable < needed:
         raise TooFewSamples(
             f"lags up to {depth} need {needed} samples, as from {depth + needed} unbroken steps, "
             f"but the data give {usable} (their longest unbroken run has {series.age.max() + 1} "
             "steps); lower max_lag and history, or use more data"
         )
-    if mask is not None and (usable := np.count_nonzero(series.age[mask] >= depth)) < needed:
+    if mask is not None and (usable := int((series.age[mask] >= depth).sum())) < needed:
         raise TooFewSamples(
             f"the mask leaves {usable} usable steps, and {needed} are needed; widen it"
         )

@@ -99,7 +99,7 @@ class Embedding:
     def complete_rows(self, *roles: Terms) -> np.ndarray:
         """Those of `rows` in which every term has a value."""
         rows = self.rows
-        for terms in roles:
+        for terms in () if self.series.complete else roles:
             terms = np.asarray(terms, dtype=np.intp)
             for term in terms[self.gappy[self.variable(terms)]]:
                 rows = rows[~self.series.missing[self.variable(term), rows - self.lag(term)]]

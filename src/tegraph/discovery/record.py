@@ -39,8 +39,7 @@ def deciding(options: Options, plan: Plan, embedding: Embedding) -> dict[str, An
     """The options as they bear on the result, to tell one run from another."""
     series, surrogates = embedding.series, embedding.surrogates
     scheme: list[Any] = [surrogates.blocks, surrogates.make]
-    slow = embedding.nuisance.names or embedding.nuisance.drifting.any()
-    if slow and not surrogates.within_stretches(embedding.rows, len(series)):
+    if embedding.nuisance.slow and not surrogates.within_stretches(embedding.rows, len(series)):
         # Release 0.1.0 gave p = 1 here, so its checkpoints must not match.
         scheme.append("no local shuffles")
     # The default test is left out, so that checkpoints from before the option match.

@@ -50,12 +50,13 @@ def as_surrogates(series: TimeSeries, surrogates: Any) -> Surrogates:
 
 def check_surrogates(embedding: Embedding) -> None:
     """Surrogates that equal the data would give every link a p-value of 1."""
-    if not embedding.surrogates.can_exchange(embedding.rows):
+    surrogates = embedding.surrogates
+    if surrogates.blocks is not None and not surrogates.can_exchange(embedding.rows):
         raise TooFewSamples(
             "surrogates gives nearly every analysed row a label of its own, which leaves nothing "
             "to swap; give the same label to rows that may be exchanged, such as those of a trial"
         )
-    if not embedding.surrogates.make:
+    if not surrogates.make:
         return
     series, rng = embedding.series, np.random.default_rng(embedding.seed)
     varying = [

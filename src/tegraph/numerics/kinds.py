@@ -32,7 +32,7 @@ def column_kinds(values: np.ndarray, labelled: Container[int] = ()) -> list[Kind
     for index, column in enumerate(values.T if measured.any() else transposed(values)):
         if measured[index]:
             n_known = np.count_nonzero(~np.isnan(column)) if zeros[index] else len(column)
-            kinds.append(_measured_kind(zeros[index], n_known))
+            kinds.append(_measured_kind(zeros[index], int(n_known)))
         else:
             kinds.append(_kind(*np.unique(column, return_counts=True), index in labelled))
     return kinds

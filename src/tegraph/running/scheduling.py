@@ -82,11 +82,7 @@ def run_queries(
 ) -> list[Estimates]:
     """Have queries answered side by side, or, with `here`, as one batch in this process."""
     sharing, label = prepared.estimator.workers, prepared.estimator.label
-    n_cells = len(prepared.embedding.rows) * sum(len(query.sources) for query in queries)
-    worth_it = workers.executor is not None or (
-        sharing == "threads" and not prepared.batched and n_cells > _CELLS_THAT_REPAY_WORKERS
-    )
-    if here or prepared.quick or len(queries) < 2 or not worth_it:
+    if here or prepared.quick or len(queries) < 2 or not _repays(prepared, queries, workers):
         with reporting(workers.progress, label, "model") as prepared.progress:
             try:
                 return prepared.estimate(queries)
@@ -102,6 +98,12 @@ def run_queries(
             outcomes[at] = outcome
             report(len(outcomes), len(jobs))
     return [answer for at in range(len(jobs)) for answer in outcomes[at].unwrap(prepared)]
+
+
+def _repays(prepared: Prepared, queries: Sequence[Query], workers: Workers) -> bool:
+    n_cells = len(prepared.embedding.rows) * sum(len(query.sources) for query in queries)
+    on_threads = prepared.estimator.workers == "threads" and not prepared.batched
+    return workers.executor is not None or (on_threads and n_cells > _CELLS_THAT_REPAY_WORKERS)
 
 
 def _batches(tasks: Sequence[Task]) -> Iterator[list[Task]]:

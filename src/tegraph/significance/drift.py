@@ -4,6 +4,7 @@ The levels of two series with near-unit roots match by chance far more often tha
 expects. So a link from such a source also has to show after a high-pass filter.
 """
 
+from collections.abc import Hashable
 from dataclasses import replace
 
 import numpy as np
@@ -29,7 +30,7 @@ def high_passed(
     if not drifting or not len(rows := embedding.complete_rows(source, target, given)):
         return None
     given, steady = without(given, source), without(source, drifting)
-    filtered = {}
+    filtered: dict[Hashable, np.ndarray] = {}
     for term in drifting:
         values, step = embedding.sample([term], rows), embedding.n_variables
         if beside := [other for other in (term + step, term - step) if other in given]:

@@ -19,12 +19,8 @@ class GuardedSearch(Search):
     def __init__(
         self, prepared: Prepared, target: Terms, given: Terms, rng: np.random.Generator
     ) -> None:
-        self.prepared, self.embedding, self.target, self.rng = (
-            prepared,
-            prepared.embedding,
-            target,
-            rng,
-        )
+        self.prepared, self.embedding = prepared, prepared.embedding
+        self.target, self.rng = target, rng
         self.given, self.misses = [int(term) for term in given], {}
         self._test = prepared.method.test.bound(prepared.tested or prepared, target, rng)
         self.cheap_pairs = self._test.cheap_pairs
@@ -46,9 +42,10 @@ class GuardedSearch(Search):
         self, terms: Terms, level: Level, family: np.ndarray | float, *, guarded: bool
     ) -> float:
         check_cancelled()
-        counted = isinstance(family, int | float | np.number)
-        rivals = NO_TERMS if counted else np.asarray(family)
-        n_tests = max(family if counted else len(rivals), 1)
+        if isinstance(family, int | float | np.number):
+            rivals, n_tests = NO_TERMS, max(float(family), 1)
+        else:
+            rivals, n_tests = np.asarray(family), max(len(family), 1)
         each = level if n_tests == 1 else level.shared(n_tests)
         pvalue = self._test.pvalue(terms, self.given, each, rivals)
         for guard in (self._robust, self._without_drift) if guarded else ():
