@@ -34,7 +34,7 @@ def gain_on_own_rows(
     usable = np.zeros(len(embedding.series), dtype=bool)
     usable[rows] = True
 
-    gain = Gain.empty(len(sources))
+    parts = []
     size = len(shared) + sources.shape[1]
     batch = max(1, _BATCH_CELLS // max(size**2, len(lost_rows) * sources.shape[1]))
     for places in np.split(np.arange(len(sources)), range(batch, len(sources), batch)):
@@ -60,8 +60,8 @@ def gain_on_own_rows(
         dof = n_samples - _condition(grams, len(given))
         y, x = slice(len(given), cut), slice(cut, None)
         part = gain_from_adding(grams[:, x, x], grams[:, x, y], grams[:, y, y], dof, n_samples)
-        gain.put(places, part)
-    return gain
+        parts.append((places, part))
+    return Gain.joined(parts, len(sources))
 
 
 def _lagged(moments: Moments, positions: np.ndarray, rows: np.ndarray) -> np.ndarray:

@@ -37,10 +37,14 @@ class Model:
         given, target = np.split(np.arange(len(gram)), [len(given)])
         return Regression(gram, target, given, len(self.rows))
 
+    @property
+    def slopes(self) -> np.ndarray:
+        return self.regression.fitted.T @ self.regression.conditioning.whitener
+
     def errors(self, rows: np.ndarray) -> np.ndarray:
         """The target less its forecast, shape (column, row)."""
-        slopes = self.regression.fitted.T @ self.regression.conditioning.whitener
-        return self.moments.columns(self.target, rows) - self.moments.sums(slopes, self.given, rows)
+        forecast = self.moments.summer(self.given, rows)(self.slopes)
+        return self.moments.columns(self.target, rows) - forecast
 
     def places(self, positions: np.ndarray) -> np.ndarray:
         """Where positions of the Gram matrix are in `given`, or -1."""
@@ -48,7 +52,7 @@ class Model:
 
     def gain(self, sources: Sequence[Terms] | np.ndarray) -> Gain:
         embedding = self.moments.embedding
-        gain = Gain.empty(len(sources))
+        parts = []
         for places, terms, positions in self.moments.batches(sources):
             within = self.places(positions)
             inside = within[:, 0] >= 0
@@ -59,13 +63,13 @@ class Model:
                     return self.regression.removing(within)
             gappy = embedding.gappy[embedding.variable(terms)].any(axis=1) | (not self.whole)
             if inside.any():
-                gain.put(places[inside], self.regression.removing(within[inside]))
+                parts.append((places[inside], self.regression.removing(within[inside])))
             if (chosen := ~(inside | gappy)).any():
-                gain.put(places[chosen], self.regression.adding(positions[chosen]))
+                parts.append((places[chosen], self.regression.adding(positions[chosen])))
             if (chosen := gappy & ~inside).any():
                 from tegraph_gaussian.gaps import gain_on_own_rows  # loads numba
 
                 roles = positions[chosen], self.target, self.given
                 part = gain_on_own_rows(self.moments, terms[chosen], *roles, self.rows)
-                gain.put(places[chosen], part)
-        return gain
+                parts.append((places[chosen], part))
+        return Gain.joined(parts, len(sources))

@@ -1,6 +1,7 @@
 """One Gram matrix of all lagged terms, which every estimate on a data set reads from."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -103,14 +104,18 @@ class Moments:
             into[:] = at_lag(self.by_column()[column], rows, self._lags[at])
         return found
 
-    def sums(self, weights: np.ndarray, positions: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        """``weights @ columns(positions, rows)``, with no copy where those are most columns."""
-        if len(positions) < max(_MANY_COLUMNS, self.width / 2):
-            at_once = max(_CELLS_AT_ONCE // len(positions), 1)
-            if len(rows) <= at_once:
-                return weights @ self.columns(positions, rows)
-            parts = np.split(rows, range(at_once, len(rows), at_once))
-            return np.hstack([weights @ self.columns(positions, part) for part in parts])
+    def summer(self, positions: np.ndarray, rows: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+        """From weights to ``weights @ columns(positions, rows)``. It keeps only a small copy."""
+        if len(positions) >= max(_MANY_COLUMNS, self.width / 2):
+            return partial(self._sums_in_place, positions, rows)
+        if len(rows) <= (at_once := max(_CELLS_AT_ONCE // len(positions), 1)):
+            return self.columns(positions, rows).__rmatmul__
+        parts = np.split(rows, range(at_once, len(rows), at_once))
+        return lambda weights: np.hstack([weights @ self.columns(positions, p) for p in parts])
+
+    def _sums_in_place(
+        self, positions: np.ndarray, rows: np.ndarray, weights: np.ndarray
+    ) -> np.ndarray:
         spread = np.zeros((len(weights), len(self._lags), self.width))
         spread.reshape(len(weights), -1)[:, positions] = weights
         found = np.zeros((len(rows), len(weights)))

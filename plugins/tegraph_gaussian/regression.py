@@ -27,9 +27,13 @@ class Gain(NamedTuple):
     def empty(cls, size: int) -> "Gain":
         return cls(*np.empty((len(cls._fields), size)))
 
-    def put(self, places: np.ndarray, part: "Gain") -> None:
-        for mine, theirs in zip(self, part, strict=True):
-            mine[places] = theirs
+    @classmethod
+    def joined(cls, parts: list[tuple[np.ndarray, "Gain"]], size: int) -> "Gain":
+        """From parts, each with its places in the whole."""
+        fields = np.empty((len(cls._fields), size))
+        for places, part in parts:
+            fields[:, places] = part
+        return cls(*fields)
 
 
 class Regression:

@@ -23,7 +23,9 @@ class Sandwich:
     def __init__(self, model: Model) -> None:
         self._model, moments, fit = model, model.moments, model.regression
         self._whitener = fit.conditioning.whitener / len(moments.embedding.rows) ** 0.5
-        self._errors = model.errors(model.rows)
+        self._target = moments.columns(model.target, model.rows)
+        self._sum = moments.summer(model.given, model.rows)
+        self._errors = self._target - self._sum(model.slopes)
         self._size = fft.next_fast_len(len(model.rows), real=True)
         self._error_waves = self._transformed(self._errors)
 
@@ -36,18 +38,17 @@ class Sandwich:
         spread = (
             1 / precision if len(places) == 1 else np.linalg.pinv(precision, 1e-15, hermitian=True)
         )
-        partialled = model.moments.sums(spread @ inverse, model.given, model.rows)
-        partialled = np.dot(_whitener_of(partialled), partialled)
+        partialled = self._sum(spread @ inverse)
+        partialled = _mixed(_whitener_of(partialled), partialled)
         # The errors without the source are those with it, plus its effect. So are their transforms.
-        slopes = np.dot(model.moments.columns(model.target, model.rows), partialled.T)
-        errors = self._errors + np.dot(slopes, partialled)
-        errors = np.dot(whitener := _whitener_of(errors), errors)
+        slopes = np.dot(self._target, partialled.T)
+        errors = self._errors + _mixed(slopes, partialled)
+        errors = _mixed(whitener := _whitener_of(errors), errors)
         n_pairs, n_samples = len(partialled) * len(errors), partialled.shape[1]
         if not n_pairs:
             return 1.0
         waves = self._transformed(partialled)
-        slopes, whitener = slopes.astype(waves.dtype), whitener.astype(waves.dtype)
-        error_waves = np.dot(whitener, self._error_waves + np.dot(slopes, waves))
+        error_waves = _mixed(whitener, self._error_waves + _mixed(slopes, waves))
 
         over_time = n_samples * (_power(partialled) @ _power(errors))
         over_frequency = 2 * n_samples / self._size**2 * (_spectrum(waves) @ _spectrum(error_waves))
@@ -65,6 +66,11 @@ class Sandwich:
         # A sum over so many frequencies needs few digits of each.
         rows = np.ascontiguousarray(rows, np.float32 if self._size > _LONG else float)
         return fft.rfft(rows, self._size).view(rows.dtype)
+
+
+def _mixed(weights: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """``weights @ rows``, which NumPy does slowly for one weight."""
+    return rows * weights.item() if weights.size == 1 else weights.astype(rows.dtype) @ rows
 
 
 def _power(rows: np.ndarray) -> np.ndarray:

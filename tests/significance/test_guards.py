@@ -73,12 +73,18 @@ def test_a_table_too_large_for_sign_flips_is_still_guarded(monkeypatch):
 
 @pytest.mark.parametrize("estimator", [*BUNDLED, OneMethod()])
 def test_a_drifting_source_has_to_act_beyond_its_level(estimator):
-    steps, noise = np.random.default_rng(0).normal(size=(2, 2, 1500))
-    x, y = steps.cumsum(axis=1) + noise * [[1], [10]]
-    unlinked, linked = {"x": x, "y": y}, {"x": x, "y": y + 10 * delayed(noise[0])}
-    assert search_on(unlinked, estimator, drifting=(True, True)).test([2], LEVEL) > 0.05
-    if estimator != "discrete":  # four bins of such a walk hide its steps
-        assert search_on(linked, estimator, drifting=(True, True)).test([2], LEVEL) < 0.01
+    class Fooled(Constant):
+        """Sees a link in any source that drifts, as a naive test is apt to, and in no other."""
+
+        def pvalue(self, source, given, level, rivals):
+            values = self.embedding.sample(source, self.embedding.rows)[:, 0]
+            return 0.001 if np.corrcoef(values[1:], values[:-1])[0, 1] > 0.99 else 0.5
+
+    steps, noise = np.random.default_rng(0).normal(size=(2, 1500))
+    data = {"x": steps.cumsum(), "y": delayed(steps.cumsum()) + noise}
+    assert search_on(data, estimator, Fooled()).test([2], LEVEL) == pytest.approx(0.001)
+    assert search_on(data, estimator, Fooled(), (True, False)).test([2], LEVEL) == 0.5
+    assert tg.transfer_entropy(data, "x", "y", estimator=estimator).pvalue < 0.01
 
 
 def test_beside_its_next_lag_a_drifting_term_is_differenced():
