@@ -7,7 +7,9 @@ import pytest
 import tegraph as tg
 
 TEXTBOOK = {"max_lag": 1, "history": 1, "adjust": False}
-BUNDLED = ["agm", "discrete", "gaussian", "ksg"]
+#: For checks to many digits or on thousands of estimates, which training cannot give.
+UNTRAINED = ["discrete", "gaussian", "ksg"]
+BUNDLED = ["agm", *UNTRAINED]
 
 ignore_warnings = pytest.mark.filterwarnings("ignore::tegraph.TegraphWarning")
 

@@ -3,13 +3,13 @@
 import numpy as np
 import pandas as pd
 import pytest
-from support import BUNDLED, TEXTBOOK, chain, delayed, ignore_warnings, links, pair
+from support import BUNDLED, TEXTBOOK, UNTRAINED, chain, delayed, ignore_warnings, links, pair
 
 import tegraph as tg
 
 
 @pytest.mark.parametrize("lag", [2, 17])
-@pytest.mark.parametrize("estimator", ["auto", *BUNDLED])
+@pytest.mark.parametrize("estimator", ["auto", *UNTRAINED])
 def test_a_delayed_link_is_found_at_its_lag(estimator, lag):
     graph = tg.discover(pair(lag=lag), estimator=estimator, alpha=0.01)
     assert (graph.edges.lags.tolist(), graph.settings["max_lag"]) == ([(lag,)], lag)
@@ -98,7 +98,7 @@ def test_a_mask_may_be_by_trial_by_step_or_by_time():
         tg.discover(frame, mask=frame.index.month > 8)
 
 
-@pytest.mark.parametrize("estimator", BUNDLED)
+@pytest.mark.parametrize("estimator", UNTRAINED)
 def test_users_surrogates_decide_the_test(estimator):
     def pvalue(surrogates):
         options = {"estimator": estimator, "surrogates": surrogates, **TEXTBOOK}

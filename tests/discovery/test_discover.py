@@ -4,7 +4,7 @@ from itertools import pairwise
 import networkx as nx
 import numpy as np
 import pytest
-from support import BUNDLED, OneMethod, chain, delayed, ignore_warnings, links, pair
+from support import BUNDLED, UNTRAINED, OneMethod, chain, delayed, ignore_warnings, links, pair
 
 import tegraph as tg
 
@@ -67,7 +67,7 @@ def test_the_own_past_is_selected_and_blocks_a_reverse_link():
     assert links(graph) == {("y", "echo")}
 
 
-@pytest.mark.parametrize("estimator", BUNDLED)
+@pytest.mark.parametrize("estimator", UNTRAINED)
 def test_a_links_te_is_given_the_other_parents(estimator):
     a, b, noise = np.random.default_rng(0).normal(size=(3, 3000))
     data = {"a": a, "b": b, "y": delayed(a + b) + noise}

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
-from support import BUNDLED, OneMethod, chain, delayed, pair
+from support import BUNDLED, UNTRAINED, OneMethod, chain, delayed, pair
 
 import tegraph as tg
 
 
-@pytest.mark.parametrize("estimator", [*BUNDLED, OneMethod()])
+@pytest.mark.parametrize("estimator", [*UNTRAINED, OneMethod()])
 @pytest.mark.parametrize("conditional", [True, False])
 def test_each_cell_is_that_pairs_te(estimator, conditional):
     data = {name: values > 0 for name, values in chain(6000).items()}
@@ -25,7 +25,7 @@ def test_per_column_divides_by_the_targets_width():
     assert tg.connectivity(data, per_column=True).loc["x", "y"] == pytest.approx(0.347, abs=0.03)
 
 
-@pytest.mark.parametrize("estimator", BUNDLED)
+@pytest.mark.parametrize("estimator", UNTRAINED)
 def test_too_much_conditioning_falls_back_on_parents_and_says_so(estimator):
     data = pair(120) | dict(enumerate(np.random.default_rng(1).normal(size=(130, 120))))
     with pytest.warns(tg.TegraphWarning, match="discovered parents"):

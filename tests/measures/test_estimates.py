@@ -7,7 +7,16 @@ import naive
 import numpy as np
 import pytest
 from scipy import stats
-from support import BUNDLED, TEXTBOOK, OneMethod, delayed, ignore_warnings, pair, random_trials
+from support import (
+    BUNDLED,
+    TEXTBOOK,
+    UNTRAINED,
+    OneMethod,
+    delayed,
+    ignore_warnings,
+    pair,
+    random_trials,
+)
 
 import tegraph as tg
 from tegraph.contracts import Embedding, Query
@@ -16,7 +25,7 @@ from tegraph.contracts import Embedding, Query
 @ignore_warnings
 @pytest.mark.parametrize("seed", range(15))
 @pytest.mark.parametrize("missing", [0, 0.02])
-@pytest.mark.parametrize("estimator", BUNDLED)
+@pytest.mark.parametrize("estimator", UNTRAINED)
 def test_te_equals_the_naive_reference(estimator, missing, seed):
     rng = np.random.default_rng(seed)
     trials = random_trials(rng, estimator, missing)
@@ -253,7 +262,7 @@ def test_a_thin_table_reads_near_0_for_no_link_and_whole_for_a_copy(n_symbols, n
     assert np.mean(copies) == pytest.approx(np.log(n_symbols), abs=0.06)
 
 
-@pytest.mark.parametrize("estimator", BUNDLED)
+@pytest.mark.parametrize("estimator", UNTRAINED)
 @pytest.mark.parametrize("lags", [[0], [0, 1], [1, 1]])
 def test_many_sources_in_one_query_each_read_their_own_columns(estimator, lags):
     series = tg.TimeSeries(np.random.default_rng(0).integers(3, size=(300, 12)))

@@ -95,8 +95,10 @@ def test_beside_its_next_lag_a_drifting_term_is_differenced():
     small, source, target, given = high_passed(embedding, [2], [1], [3, 4])
     assert np.corrcoef(small.sample(source, small.rows).T, steps[1:-1, 0])[0, 1] > 0.99
     assert np.array_equal(
-        small.sample([*target, *given], small.rows), embedding.sample([1, 3, 4], embedding.rows)
+        small.sample([*target, *given[:2]], small.rows), embedding.sample([1, 3, 4], embedding.rows)
     )
+    parts = small.sample([*source, given[2]], small.rows)
+    assert parts.sum(axis=1) == pytest.approx(steps[1:-1, 0])
     assert high_passed(embedding, [3], [0], [2]) is None
 
 

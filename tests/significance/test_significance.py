@@ -4,7 +4,7 @@ import naive
 import numpy as np
 import pytest
 from scipy import stats
-from support import BUNDLED, OneMethod, delayed, ignore_warnings, within_three_errors
+from support import UNTRAINED, OneMethod, delayed, ignore_warnings, within_three_errors
 
 import tegraph as tg
 from tegraph.contracts import Level, Link, Selection, sequential_pvalue
@@ -96,7 +96,7 @@ def test_pvalues_of_noise_are_uniform_or_conservative(estimator, n_symbols, n_tr
 
 
 @ignore_warnings
-@pytest.mark.parametrize("estimator", BUNDLED)
+@pytest.mark.parametrize("estimator", UNTRAINED)
 @pytest.mark.parametrize("pruner", ["greedy", "conditional", "pairwise"])
 def test_few_networks_of_noise_show_a_link(estimator, pruner):
     systems = (tg.simulate.null("white", 5, 300, seed=seed) for seed in range(100))

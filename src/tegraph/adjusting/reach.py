@@ -155,7 +155,7 @@ def _autoregressions(
     n_columns = values.shape[1]
     forward, backward, errors = values.copy(), values.copy(), values.copy()
     squares = values**2
-    # Where a few rare events carry a column, their chance spacing would look autocorrelated.
+    # Where a few rare events make up a column, their chance spacing would look autocorrelated.
     kurtosis = len(values) * products(squares, squares) / (products(values, values) ** 2 + 1e-9)
     weight = 3 / np.maximum(kurtosis, 3)
     entry = ndtri(_FALSE_REACH / 2 / horizon / max(n_columns, 1)) ** 2

@@ -1,7 +1,8 @@
 """The guard against spurious regression (Granger and Newbold 1974).
 
 The levels of two series with near-unit roots match by chance far more often than any test
-expects. So a link from such a source also has to show after a high-pass filter.
+expects. So a link from such a source also has to show in its high-pass part, given its low-pass
+part. The first is stationary, and conditioning on the second keeps it out of the noise.
 """
 
 from collections.abc import Hashable
@@ -22,7 +23,7 @@ def high_passed(
 ) -> tuple[Embedding, Terms, Terms, Terms] | None:
     """The same question on a small embedding in which no source drifts; None if none does.
 
-    A drifting term loses its exponentially weighted running mean. If the neighbouring lag of its
+    The low-pass part is an exponentially weighted running mean. If the neighbouring lag of a term's
     variable is given, all that it adds is the difference of the two, so that is filtered instead.
     """
     variable, lag, series = embedding.variable, embedding.lag, embedding.series
@@ -35,14 +36,16 @@ def high_passed(
         values, step = embedding.sample([term], rows), embedding.n_variables
         if beside := [other for other in (term + step, term - step) if other in given]:
             values = values - embedding.sample(beside[:1], rows)
-        column = np.zeros((len(series), values.shape[1]))
-        column[rows - lag(term)] = values - running_mean(values, max(len(rows) / _N_SPANS, 2))
-        filtered[f"{series.names[variable(term)]} at lag {lag(term)}, high-passed"] = column
+        slow = running_mean(values, max(len(rows) / _N_SPANS, 2))
+        for name, part in (("high-passed", values - slow), ("low-passed", slow)):
+            column = np.zeros((len(series), values.shape[1]))
+            column[rows - lag(term)] = part
+            filtered[f"{series.names[variable(term)]} at lag {lag(term)}, {name}"] = column
 
     kept = list(dict.fromkeys(int(variable(term)) for term in (*target, *given, *steady)))
     mask = np.zeros(len(series), dtype=bool)
     mask[rows] = True
-    still_drifting = np.r_[embedding.nuisance.drifting[kept], np.zeros(len(drifting), dtype=bool)]
+    still_drifting = np.r_[embedding.nuisance.drifting[kept], np.zeros(len(filtered), dtype=bool)]
     small = Embedding(
         series.select([series.names[at] for at in kept]).with_added(filtered),
         {int(lag(term)) for term in (*source, *given)},
@@ -56,5 +59,5 @@ def high_passed(
     def moved(terms: Terms) -> list[int]:
         return [int(kept.index(variable(term)) + lag(term) * small.n_variables) for term in terms]
 
-    added = [int(at + lag(term) * small.n_variables) for at, term in enumerate(drifting, len(kept))]
-    return small, moved(steady) + added, moved(target), moved(given)
+    high = [len(kept) + 2 * at + int(lag(t)) * small.n_variables for at, t in enumerate(drifting)]
+    return small, moved(steady) + high, moved(target), moved(given) + [term + 1 for term in high]
