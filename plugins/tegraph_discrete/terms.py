@@ -73,7 +73,8 @@ class CodedTerms:
 
     def _are_lagged(self, terms: np.ndarray) -> bool:
         """Whether all are in `_every_term`, which leaves out the present."""
-        return bool(np.isin(self.embedding.lag(terms), self.embedding.lags[1:]).all())
+        lags = np.flatnonzero(np.bincount(self.embedding.lag(terms).ravel()))
+        return set(lags.tolist()) <= set(self.embedding.lags[1:])
 
     def tables(
         self, query: Query, crosstab: Callable[[Terms, Terms], Crosstab] | None = None
@@ -85,7 +86,7 @@ class CodedTerms:
         crosstab = crosstab or self.crosstab
         sources: Any = query.sources
         firsts = sources[:, 0] if isinstance(sources, np.ndarray) else [s[0] for s in sources]
-        inside = np.isin(firsts, query.given, kind="table" if len(query.given) else None)
+        inside = (np.reshape(firsts, (-1, 1)) == np.asarray(query.given)).any(axis=1)
         if len(places := np.flatnonzero(~inside)):
             array = isinstance(sources, np.ndarray)
             block, columns = self.block(sources[places] if array else [sources[p] for p in places])
