@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint docs check-install check-gpu benchmark benchmark-errors benchmark-agm clean
+.PHONY: demo test lint docs check-install check-gpu benchmark benchmark-known benchmark-errors benchmark-agm clean
 
 demo: $(VENV)/.ready
 	$(BIN)/tegraph demo
@@ -33,6 +33,11 @@ benchmark: $(VENV)/.dev
 	$(BIN)/python benchmarks/scale.py
 	$(BIN)/python benchmarks/rivals.py
 	$(BIN)/python benchmarks/features.py
+
+benchmark-known: $(VENV)/.dev
+	$(BIN)/pip install --quiet --requirement benchmarks/requirements.txt
+	$(BIN)/pip install --quiet --no-deps --requirement benchmarks/requirements-lingam.txt
+	$(BIN)/python benchmarks/known.py $(DATA)
 
 benchmark-errors: $(VENV)/.dev
 	$(BIN)/python benchmarks/calibration.py
