@@ -9,7 +9,7 @@ import tegraph as tg
 TEXTBOOK = {"max_lag": 1, "history": 1, "adjust": False}
 #: For checks to many digits or on thousands of estimates, which training cannot give.
 UNTRAINED = ["discrete", "gaussian", "ksg"]
-BUNDLED = ["agm", *UNTRAINED]
+BUNDLED = ["agm", "gam", *UNTRAINED]
 
 ignore_warnings = pytest.mark.filterwarnings("ignore::tegraph.TegraphWarning")
 

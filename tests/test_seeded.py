@@ -20,6 +20,7 @@ PRUNERS = ["greedy", "conditional", "pairwise"]
 CASES = [
     *product(["var", "ising", "logistic"], ["auto", "gaussian", "discrete"], PRUNERS),
     *product(["logistic"], ["ksg"], PRUNERS),
+    *product(["var", "ising"], ["gam"], PRUNERS),
     *product(["chain"], ["agm", "cmi only", "jidt-gaussian", "jidt-discrete"], PRUNERS),
     *product(["chain"], ["gaussian", "discrete"], ["idtxl"]),
 ]

@@ -14,7 +14,7 @@ from tegraph.numerics.kinds import Kind, column_kinds, transposed
 from tegraph_discrete.correction import estimates
 from tegraph_discrete.crosstab import Block, Crosstab, entropy_tables
 from tegraph_discrete.dense import dense_counts, dense_estimates
-from tegraph_discrete.misfit import hidden_by_bins
+from tegraph_discrete.misfit import FEW_ROWS, hidden_by_bins, lost_in_strata
 from tegraph_discrete.scan import Scan
 from tegraph_discrete.symbols import Symbols, joint, symbolise
 from tegraph_discrete.terms import CodedTerms
@@ -100,9 +100,16 @@ class PreparedDiscrete(Prepared):
         series = embedding.series
         as_they_are = estimator.bins is None and not {"real", "sparse"} & set(series.kinds)
         self._binned = [False] * len(series.kinds) if as_they_are else [c[1] for c in self._columns]
-        self.checks_fit = any(self._binned)
         self.notes += binning_note(series.column_names, len(series), self._binned, estimator.bins)
         self._counted: tuple[list[int], np.ndarray | None] = [], None
+
+    @cached_property
+    def checks_fit(self) -> bool:  # type: ignore[override]
+        """In a table of other symbols, a rare one may well have two values."""
+        variables = range(self.embedding.n_variables)
+        return any(self._binned) or 2 * sum(map(self._is_short_and_binary, variables)) > len(
+            variables
+        )
 
     @cached_property
     def _columns(self) -> list[tuple[Symbols, bool]]:
@@ -120,7 +127,19 @@ class PreparedDiscrete(Prepared):
         return [self._answer(query) for query in queries]
 
     def misfits(self, queries: Sequence[Query], level: float) -> list[tuple[Terms, str] | None]:
-        return [hidden_by_bins(self.coded, self._binned, query, level) for query in queries]
+        found = []
+        for query in queries:
+            (target, *others), misfit = (
+                query.target,
+                hidden_by_bins(self.coded, self._binned, query, level),
+            )
+            if not (misfit or others) and self._is_short_and_binary(target):
+                misfit = lost_in_strata(self, query, level)
+            found.append(misfit)
+        return found
+
+    def _is_short_and_binary(self, term: int) -> bool:
+        return len(self.embedding.series) < FEW_ROWS and self.coded.term(term).size == 2
 
     def fewest_samples(self, *roles: Terms) -> int:
         return 2
@@ -160,7 +179,7 @@ class PreparedDiscrete(Prepared):
         """The dense table of these terms, if there is one, and the axes of each role."""
         terms, (known, counts) = sorted(int(term) for role in roles for term in role), self._counted
         if terms != known:
-            counts = None if self.checks_fit else dense_counts(self.embedding, terms)
+            counts = None if any(self._binned) else dense_counts(self.embedding, terms)
             self._counted = terms, counts  # an estimate is followed by its load
         if counts is None or len(set(terms)) < len(terms):
             return None

@@ -1,14 +1,38 @@
-"""Whether binning has hidden part of what the conditioning terms tell about a target."""
+"""Where a table of counts sees less than a regression would."""
 
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import chdtrc, ndtri
 
-from tegraph.contracts import Query, Terms
+from tegraph.contracts import Prepared, Query, Terms
 from tegraph.errors import listing
 from tegraph.numerics.columns import midranks
 from tegraph_discrete.terms import CodedTerms
+
+#: Below this many rows, weak parents of a two-valued target are lost in the strata of the others.
+FEW_ROWS = 1000
+# Nats left in such a target. With less, its links are strong, and may be any logical function.
+_NOISY = 0.35
+
+
+def lost_in_strata(prepared: Prepared, query: Query, level: float) -> tuple[Terms, str] | None:
+    """Whether a noisy two-valued target has parents, and so is likely to have weaker ones too."""
+    embedding, target = prepared.embedding, query.target
+    own = embedding.variable(np.asarray(query.given)) == embedding.variable(target[0])
+    if own.all():
+        return None
+    parents = np.asarray(query.given)[~own]
+    # What a target tells about itself is its entropy.
+    gain, entropy = prepared.estimate(
+        [Query([terms], target, query.given) for terms in (parents, target)]
+    )
+    statistic = 2 * gain.n_samples[0] * gain.raw[0]
+    dof = max(statistic - 2 * gain.n_samples[0] * gain.corrected[0], 1)
+    if entropy.raw[0] < _NOISY or chdtrc(dof, statistic) * len(query.sources) > level:
+        return None
+    names = listing(embedding.names(parents))
+    return parents, f"has too few samples to see weak links beside those from {names}"
 
 
 def hidden_by_bins(

@@ -10,7 +10,7 @@ def tegraph_estimators() -> list[EstimatorSpec]:
             "gaussian",
             "tegraph_gaussian.estimator:Gaussian",
             contract=2,
-            suits={"real": 1.0},
+            suits={"real": 1.0, "count": 0.25},
             description="a linear model with Gaussian noise (Barnett et al. 2009)",
             references=(
                 "L. Barnett, A. B. Barrett and A. K. Seth (2009). Granger causality and transfer "

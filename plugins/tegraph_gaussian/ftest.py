@@ -19,7 +19,7 @@ class FTest(IndependenceTest):
 
     prepared: PreparedGaussian
     cheap_pairs = 300
-    guards_can_wait = True
+    guards_can_wait = autoregressive = True
 
     def prepare(self, prepared: Prepared) -> Prepared:
         own = isinstance(prepared, PreparedGaussian)

@@ -11,7 +11,7 @@ def tegraph_estimators() -> list[EstimatorSpec]:
             "tegraph_ksg.estimator:KSG",
             contract=2,
             # Neighbours thin out as columns are added, so it is second choice for wide variables.
-            takes_over={"narrow": 1.0, "wide": 0.5},
+            takes_over={"narrow": 0.75, "wide": 0.5},
             description="nearest-neighbour distances (Kraskov et al. 2004; Frenzel and Pompe 2007)",
             references=(
                 "A. Kraskov, H. Stögbauer and P. Grassberger (2004). Estimating mutual "

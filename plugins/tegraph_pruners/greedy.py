@@ -1,6 +1,7 @@
 """Forward selection and backward elimination, after Novelli et al. (2019)."""
 
 import math
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -32,20 +33,36 @@ class Greedy(Pruner):
 
     def select(self, task: Task) -> Selection:
         search, level = task.search(task.past[:1]), task.level
-        further = task.past[1:]
-        forward(search, further, further, Level(level.alpha, level.alpha))
-
+        has_memory = _add_history(search, task)
         entry_pvalues, paired = self._grow(search, task)
+        if other := has_memory and self._sources_first(search, task):
+            search, entry_pvalues, paired = other
         terms = _backward(search, list(entry_pvalues), level.alpha)
         if len(terms) > 1 and search.screen(terms, Level(level.alpha, level.alpha)) > level.alpha:
             terms = []
-        pvalues = task.confirm(search, terms)
+        # Beside a long own past, parents pass only while the others are known, even a failed one.
+        pvalues = _passing(search, terms, task) if other else task.confirm(search, terms)
         pvalues = {term: max(pvalue, paired.get(term, 0)) for term, pvalue in pvalues.items()}
         past = [term for term in task.past.tolist() if term in search.given]
         links = task.links(pvalues, min(entry_pvalues.values(), default=0))
         return Selection(
             task.target, links, tuple(map(task.embedding.lag, past)), misses=search.misses
         )
+
+    def _sources_first(self, first: Search, task: Task) -> tuple[Search, dict, dict] | None:
+        """A second search that takes the own past last, if it finds what the `first` could not.
+
+        In a smooth system a long own past reveals the parents' joint effect (Takens 1981), and
+        leaves each alone too little to pass on.
+        """
+        search = task.search(task.past[:1])
+        entered, paired = self._grow(search, replace(task, past=task.past[:1]))
+        if not (new := [term for term in entered if term not in first.given]):
+            return None
+        if first.screen(new, task.level, len(task.family) * len(new)) > task.level.alpha:
+            return None
+        _add_history(search, task)
+        return search, entered, paired
 
     def _grow(self, search: Search, task: Task) -> tuple[dict[int, float], dict[int, float]]:
         """The sources' terms in the order added, with their p-values; and those added in pairs."""
@@ -62,6 +79,19 @@ class Greedy(Pruner):
             rest = search.open_members(task.candidates, search.given)
             entered |= forward(search, rest, task.family, task.level)
         return entered, paired
+
+
+def _passing(search: Search, terms: list[int], task: Task) -> dict[int, float]:
+    pvalues = {term: search.test([term], task.level, task.family) for term in terms}
+    return {term: pvalue for term, pvalue in pvalues.items() if pvalue <= task.level.alpha}
+
+
+def _add_history(search: Search, task: Task) -> bool:
+    """Add the further own lags that matter, and say whether any does."""
+    further, alpha = task.past[1:], task.level.alpha
+    return bool(
+        forward(search, search.open_members(further, search.given), further, Level(alpha, alpha))
+    )
 
 
 def forward(

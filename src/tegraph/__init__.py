@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from tegraph.measures.drivers import key_drivers as key_drivers
     from tegraph.measures.profiles import delay_profile as delay_profile
     from tegraph.measures.profiles import time_resolved as time_resolved
+    from tegraph.measures.ranking import rank_links as rank_links
     from tegraph.measures.stability import Stability as Stability
     from tegraph.measures.stability import stability as stability
     from tegraph.measures.transfer import TransferEntropy as TransferEntropy
@@ -59,6 +60,7 @@ _HOMES = {
     "plot": "plot",
     "plugins": "registry",
     "pruner": "registry",
+    "rank_links": "measures.ranking",
     "read": "reading.read",
     "simulate": "simulate",
     "stability": "measures.stability",

@@ -108,14 +108,14 @@ def test_a_terminal_gets_what_fits_and_a_pipe_everything(cli, tmp_path, monkeypa
     assert max(map(len, shown.splitlines())) <= 80
     assert "\x1b" not in piped + shown + errors
     assert "bacillus_a" in shown
-    assert ("columns; a pipe or --out gets them all" in errors) == (command != "discover")
+    assert "columns; a pipe or --out gets them all" in errors
 
 
 def test_one_wide_row_is_listed_downwards_in_a_terminal(cli, table, monkeypatch):
     monkeypatch.setenv("COLUMNS", "50")
     monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
     lines = cli("te", table, "--source=a", "--target=b")[1].splitlines()
-    assert (lines[0].split(), lines[-1].split()) == (["source", "a"], ["n_samples", "1999"])
+    assert (lines[0].split(), lines[-1].split()) == (["source", "a"], ["sign", "1"])
 
 
 def test_discover_writes_each_format_and_drivers_reads_the_graph(cli, table):

@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from support import BUNDLED, chain, delayed, links
+from scipy import stats
+from support import BUNDLED, OneMethod, chain, delayed, links
 
 import tegraph as tg
 from tegraph.contracts import Embedding, Query
@@ -26,7 +27,7 @@ def coupled(name, n_steps=1500):
 def test_a_nonlinear_link_is_found_and_only_its_target_switches_estimator(name):
     graph = tg.discover(coupled(name))
     assert links(graph) == {("x", "y")}
-    assert graph.estimators == {"x": "gaussian", "y": "ksg", "other": "gaussian"}
+    assert graph.estimators == {"x": "gaussian", "y": "gam", "other": "gaussian"}
     assert graph.reasons["y"].startswith("gaussian cannot see")
     assert graph.reasons["y"].endswith("'x'")
 
@@ -34,11 +35,11 @@ def test_a_nonlinear_link_is_found_and_only_its_target_switches_estimator(name):
 def test_every_analysis_switches_estimator():
     data = coupled("quadratic")
     result = tg.transfer_entropy(data, "x", "y")
-    assert (result.settings["estimator"], "nonlinear" in result.reason) == ("ksg", True)
+    assert (result.settings["estimator"], "nonlinear" in result.reason) == ("gam", True)
     assert result.value > 0.1
     for conditional in (True, False):
         matrix = tg.connectivity(data, conditional=conditional)
-        assert (matrix.loc["x", "y"] > 0.1, matrix.attrs["estimators"]["y"]) == (True, "ksg")
+        assert (matrix.loc["x", "y"] > 0.1, matrix.attrs["estimators"]["y"]) == (True, "gam")
     assert tg.key_drivers(data).out_te["x"] > 0.1
 
 
@@ -70,8 +71,21 @@ def test_a_chain_runs_through_a_category_a_real_number_and_a_count():
     data = {"kind": np.array(list("uvw"))[kind], "real": real, "count": count}
     graph = tg.discover(data, max_lag=2)
     assert links(graph) == {("kind", "real"), ("real", "count")}
-    assert (graph.estimators["kind"], graph.estimators["count"]) == ("discrete", "ksg")
+    assert (graph.estimators["kind"], graph.estimators["count"]) == ("discrete", "gam")
+    graph = tg.discover(data | {"count": count * 0.37}, max_lag=2)
+    assert links(graph) == {("kind", "real"), ("real", "count")}
     assert "within the bins of 'real'" in graph.reasons["count"]
+
+
+def test_a_significant_link_never_reads_zero():
+    class Blind(OneMethod):
+        def cmi(self, source, target, given):
+            return 0.0
+
+    data = coupled("quadratic")
+    (link,) = tg.discover(data, estimator=Blind(), test="score").edges.itertuples()
+    statistic = stats.chi2.isf(link.pvalue, 1)
+    assert link.te == pytest.approx(statistic / 2 / len(data["x"]), rel=0.05)
 
 
 def test_a_wide_variable_goes_to_the_neural_estimator():
@@ -142,7 +156,7 @@ def test_a_whole_graph_pruner_is_called_once_with_the_estimators_settled():
             return problem.map(tg.pruner("greedy").select)
 
     assert links(tg.discover(coupled("quadratic"), pruner=Recording())) == {("x", "y")}
-    assert calls == [{0: "gaussian", 1: "ksg", 2: "gaussian"}]
+    assert calls == [{0: "gaussian", 1: "gam", 2: "gaussian"}]
 
 
 def test_the_pilot_selects_in_one_batch_for_each_step(monkeypatch):

@@ -73,7 +73,7 @@ def test_a_links_te_is_given_the_other_parents(estimator):
     data = {"a": a, "b": b, "y": delayed(a + b) + noise}
     edges = tg.discover(data, estimator=estimator, unit="bits").edges.set_index("source")
     alone = tg.transfer_entropy(data, "a", "y", given="b", estimator=estimator, unit="bits")
-    assert list(edges.columns) == ["target", "lags", "te", "pvalue", "qvalue"]
+    assert list(edges.columns) == ["target", "lags", "te", "pvalue", "qvalue", "effect", "sign"]
     assert edges.te["a"] == pytest.approx(alone.value)
 
 

@@ -84,6 +84,7 @@ def test_graphml_has_one_key_for_each_attribute_and_values_that_java_parses(tmp_
             *[(name, "string") for name in ("unit", "huge", "lags", "lags", "label")],
             *[(name, "double") for name in ("te", "pvalue", "qvalue", "weight", "gappy", "mixed")],
             *[("adjust", "boolean"), ("flag", "boolean"), ("seed", "long"), ("count", "int")],
+            ("sign", "int"),
         ]
     )
     for data in root.iter(f"{GRAPHML}data"):

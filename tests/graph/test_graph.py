@@ -78,13 +78,15 @@ def test_format_1_gets_its_search_back_from_its_settings(tmp_path, options, n_so
     loaded = tg.CausalGraph.load(path)
     assert loaded.n_candidates == {target: 2 * count for target, count in n_sources.items()}
     assert loaded.threshold == pytest.approx(threshold)
-    assert loaded == replace(graph, threshold=loaded.threshold)
+    unsigned = graph.edges.assign(effect=np.nan, sign=0)
+    assert loaded == replace(graph, edges=unsigned, threshold=loaded.threshold)
     assert graph.threshold == pytest.approx(threshold)
 
 
 def test_a_graph_of_format_2_opens_and_is_written_the_same(tmp_path):
     graph = tg.CausalGraph.load(STORED / "graph-v2.json")
     assert graph.edges.lags.tolist() == [(0, 1), (1,)]
+    assert graph.edges[["effect", "sign"]].to_numpy().tolist() == [[0.87, 1], [-0.82, -1]]
     assert graph.undirected.to_numpy().tolist() == [[1, ("left", 2), 0.2, -0.5, 1e-6, 3e-6]]
     assert (graph.n_candidates[("left", 2)], graph.threshold) == (6, 0.005)
     graph.save(tmp_path / "graph.json")

@@ -57,7 +57,7 @@ def test_a_cut_at_any_byte_ends_in_the_same_graph(path):
     data, _ = with_a_square()
     options = {"pruner": ["pairwise", "conditional"], "checkpoint": path}
     expected, whole = tg.discover(data, **options), path.read_bytes()
-    assert "ksg" in expected.estimators.values()
+    assert "gam" in expected.estimators.values()
     for length in [0, 9, *np.random.default_rng(0).integers(len(whole), size=4)]:
         path.write_bytes(whole[:length])
         assert tg.discover(data, **options) == expected

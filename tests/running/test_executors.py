@@ -76,7 +76,7 @@ def third_party(folder=None, fatal=False):
 
 def test_the_graph_is_that_of_a_serial_run(executor):
     serial = tg.discover(mixed(), n_jobs=1)
-    assert set(serial.estimators.values()) == {"discrete", "gaussian", "ksg"}
+    assert set(serial.estimators.values()) == {"discrete", "gaussian", "gam"}
     assert tg.discover(mixed(), executor=executor) == serial
 
 

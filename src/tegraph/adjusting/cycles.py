@@ -20,6 +20,8 @@ _BAND, _SIDE = 64, 16
 _N_PEAKS = 8  # candidates that get the closer look
 # Under 800 rows the noise level is rough, so a peak at 0.3 of its threshold gets a second test.
 _SHORT, _CANDIDATE = 800, 0.3
+# An autoregression of this order has a rhythm of its own, without the fixed phase of a season.
+_ORDER_OF_A_RHYTHM = 3
 _LEAST_SHIFT = 0.1  # of a correlation, in standard errors: a weaker line cannot give a false link
 _LONGEST_GRID = 8  # times the rows, which bounds the memory that gaps take
 _ROWS_AT_ONCE = 2**14
@@ -54,8 +56,8 @@ def _in_trial(survey: Survey, rows: slice) -> Iterator[tuple[str, np.ndarray]]:
     def periodogram() -> _Spectrum:
         return _Spectrum(survey.residuals[rows], steps, survey.persistence(), n_slow)
 
-    def likelihood_ratio(curves: np.ndarray) -> float:
-        return _likelihood_ratio(survey.residuals[rows], survey.age[rows], curves)
+    def likelihood_ratio(curves: np.ndarray, order: int = 1) -> float:
+        return _likelihood_ratio(survey.residuals[rows], survey.age[rows], curves, order)
 
     n_columns = survey.residuals.shape[1]
     spectrum: _Spectrum | None
@@ -75,7 +77,7 @@ def _in_trial(survey: Survey, rows: slice) -> Iterator[tuple[str, np.ndarray]]:
             angles = 2 * np.pi * frequency * steps[:, None] * np.arange(1, _N_HARMONICS + 1)
             waves = np.hstack([np.cos(angles), np.sin(angles)])
             plain = waves[:, ::_N_HARMONICS]
-            if height > 1 or likelihood_ratio(plain) > 4 - 2 * np.log(
+            if height > 1 or likelihood_ratio(plain, _ORDER_OF_A_RHYTHM) > 4 - 2 * np.log(
                 FALSE_ALARMS / n_columns / len(steps)
             ):
                 break
@@ -86,23 +88,27 @@ def _in_trial(survey: Survey, rows: slice) -> Iterator[tuple[str, np.ndarray]]:
         spectrum = None
 
 
-def _likelihood_ratio(values: np.ndarray, age: np.ndarray, curves: np.ndarray) -> float:
-    """The largest likelihood-ratio statistic for adding `curves` to a column's AR(1) model.
+def _likelihood_ratio(values: np.ndarray, age: np.ndarray, curves: np.ndarray, order: int) -> float:
+    """The largest likelihood-ratio statistic for adding `curves` to a column's autoregression.
 
     On short data this is sharper than the periodogram, whose noise level is then uncertain.
     """
-    rows = np.flatnonzero(age[1:] > 0) + 1
+    rows = np.flatnonzero(age[order:] >= order) + order
     if len(rows) < _FEWEST_ROWS // 2:
         return 0.0
     basis = np.column_stack([np.ones(len(rows)), at_lag(curves, rows, 0)])
     whitener = inverse_lower(np.linalg.cholesky(basis.T @ basis + 1e-6 * np.eye(basis.shape[1])))
     basis = basis.astype(np.float32) @ whitener.T.astype(np.float32)
-    now, before = at_lag(values, rows, 0), at_lag(values, rows, 1)
-    sums = np.array([products(now, now), products(now, before), products(before, before)])
-    of_now, of_before = basis.T @ now, basis.T @ before
-    explained = np.cumsum([of_now**2, of_now * of_before, of_before**2], axis=1)[:, [0, -1]]
-    own, shared, past = sums[:, None] - explained
-    errors = np.maximum(own - shared**2 / np.maximum(past, 1e-3), 1e-4 * len(rows))
+    lagged = [at_lag(values, rows, lag) for lag in range(order, -1, -1)]
+    gram = np.array([[products(a, b) for a in lagged] for b in lagged], dtype=float).T
+    along = np.array([basis.T @ part for part in lagged], dtype=float).T
+    errors = []
+    for known in (along[:, :1], along):
+        rest = gram - known.swapaxes(1, 2) @ known
+        for lag in range(order):
+            pivot = np.maximum(rest[:, lag, lag], 1e-3)[:, None, None]
+            rest = rest - rest[:, :, lag, None] * rest[:, None, lag] / pivot
+        errors.append(np.maximum(rest[:, -1, -1], 1e-4 * len(rows)))
     return float(len(rows) * np.log(errors[0] / errors[1]).max())
 
 

@@ -38,6 +38,8 @@ class Plan:
         How many times more lags were looked through than are in `sources`.
     reach : callable or None
         Where the estimator finds its own lags: gives the scan that shows each link's delay.
+    scales : tuple of str
+        The notes on columns that were transformed, or lost an outlier.
     """
 
     sources: Sequence[int]
@@ -46,6 +48,7 @@ class Plan:
     n_searches: float = 1.0
     nuisance: Nuisance | None = None
     reach: Callable[[], DataReach] | None = None
+    scales: tuple[str, ...] = ()
 
 
 def left_open(max_lag: Reach, lags: Lags, history: Reach) -> bool:

@@ -93,6 +93,7 @@ def connectivity(
     files: reading.Files,
     conditional: Annotated[bool, typer.Option(help="Condition on all other variables.")] = True,
     per_column: Annotated[bool, typer.Option(help="Divide by the target's width.")] = False,
+    long: Annotated[bool, typer.Option("--long", help="List each pair, with its test.")] = False,
     top: Top = None,
     **typed: Any,
 ) -> None:
@@ -105,8 +106,31 @@ def connectivity(
     out = saving.Destinations(typed, files)
     series = reading.read(files, typed)
     options = opt.for_analysis(typed, series.names, opt.SHARED, opt.SEARCH)
-    table = tg.connectivity(series, conditional=conditional, per_column=per_column, **options)
-    out.report_table(series, table, partial(views.matrix, table), index=True, top=top)
+    options |= {"conditional": conditional, "per_column": per_column, "long": long}
+    table = tg.connectivity(series, **options)
+    view = partial(views.pairs if long else views.matrix, table)
+    out.report_table(series, table, view, index=not long, top=top)
+
+
+@app.command()
+@opt.taking(opt.OUT, opt.SHARED, opt.DISCOVERY, reading.READING, reading.TAXA)
+def rank_links(
+    files: reading.Files,
+    graph: Annotated[Path | None, typer.Option(help="A .json from 'tegraph discover'.")] = None,
+    top: Annotated[int | None, typer.Option(min=1, help="Keep only this many rows.")] = None,
+    **typed: Any,
+) -> None:
+    """List every ordered pair, likeliest arrow first.
+
+    Writes a report (.html), a heat map (.png, .svg), .csv or .json.
+    """
+    from tegraph.cli import saving, views
+
+    out = saving.Destinations(typed, files, other_input=graph)
+    series = reading.read(files, typed)
+    options = opt.for_analysis(typed, series.names, opt.SHARED, opt.DISCOVERY)
+    table = tg.rank_links(series, tg.CausalGraph.load(graph) if graph else None, top, **options)
+    out.report_table(series, table, partial(views.pairs, table), index=False)
 
 
 @app.command()

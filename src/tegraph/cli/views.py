@@ -48,6 +48,12 @@ def matrix(table: pd.DataFrame) -> View:
     return View(partial(tg.plot.connectivity, table), partial(matrix_page, table))
 
 
+def pairs(table: pd.DataFrame) -> View:
+    from tegraph.output.report.table_reports import pairs_page
+
+    return View(partial(tg.plot.connectivity, table), partial(pairs_page, table))
+
+
 def subsamples(found: "tg.Stability", links: bool) -> View:
     from tegraph.output.report.graph_report import graph_page
 

@@ -1,6 +1,6 @@
 """A series as lagged terms, with what an analysis must allow for."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property
 from typing import Any, TypeAlias
 
@@ -37,6 +37,8 @@ class Embedding:
         For any randomness in preparing an estimator.
     open_ended : bool
         Whether the user left lags and history open, so that an estimator may look further back.
+    logged : frozenset
+        The names of the columns that the engine has taken logarithms of.
     """
 
     def __init__(
@@ -49,6 +51,7 @@ class Embedding:
         surrogates: Surrogates | None = None,
         seed: int = 0,
         open_ended: bool = False,
+        logged: frozenset[Hashable] = frozenset(),
     ) -> None:
         self.series = series
         self.n_variables = len(series.names)
@@ -57,7 +60,7 @@ class Embedding:
         self.nuisance = nuisance or Nuisance.none(len(series), self.n_variables)
         self.surrogates = surrogates or Surrogates()
         self.seed = seed
-        self.open_ended = open_ended
+        self.open_ended, self.logged = open_ended, logged
         self._strata: dict[tuple[int, ...], np.ndarray] = {}
 
     @cached_property

@@ -12,6 +12,7 @@ from tegraph.contracts.embedding import Embedding, Terms
 from tegraph.contracts.query import Estimates, Query
 from tegraph.contracts.search import UPGRADE_STEP, Search
 from tegraph.errors import PluginError
+from tegraph.series.timeseries import TimeSeries
 
 # Enough for a t quantile near the normal one, and few enough to outlast most autocorrelation.
 _INTERVAL_BLOCKS = 20
@@ -63,6 +64,13 @@ class Estimator(Component, ABC):
         By default the source is shuffled.
         """
         return np.array([self.cmi(rng.permutation(source), target, given) for _ in range(count)])
+
+    def kernel_lags(self, series: TimeSeries) -> Sequence[int]:
+        """Where lags are left open: those that stand for its own kernels on these data, if any.
+
+        It then allows for slow change by itself, and the engine looks for no nuisance terms.
+        """
+        return ()
 
     def prepare(self, embedding: Embedding) -> "Prepared":
         """Take in a data set. Override this to do once the work that estimates share."""

@@ -36,6 +36,9 @@ class IndependenceTest(Component, ABC):
     keeps_to_blocks = False
     #: Whether a few needless conditions cost it so little that the guards can wait until last.
     guards_can_wait = False
+    #: Whether it regresses on the target's past and has a robust form. A unit root then at most
+    #: doubles its χ², so the square root of its p-value also passes the guard against drift.
+    autoregressive = False
 
     prepared: Any
     embedding: Embedding

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from tegraph.adjusting.plan import Plan, left_open, make_plan, stated_lags
+from tegraph.adjusting.scales import rescaled
 from tegraph.contracts import Embedding, Estimates, Prepared, Pruner, Query
 from tegraph.contracts.nuisance import Nuisance
 from tegraph.discovery import record
@@ -16,6 +17,7 @@ from tegraph.discovery.choice import (
     Chooser,
     EstimatorChoice,
     Models,
+    kernel_lags,
     looks_back,
 )
 from tegraph.discovery.options import PER_NAT, Options
@@ -63,6 +65,9 @@ class Analysis:
     ) -> None:
         table = series if table is None else table
         options.check(table)
+        #: `series` is this on the scales that were chosen.
+        self.as_given, n_notes = series, len(series.notes)
+        series, logged = rescaled(series) if options.adjust else (series, frozenset())
         self.series, self.options, self.workers = series, options, workers or Workers()
         self.per_nat, self.seed = PER_NAT[options.unit], int(options.seed)
         reach = options.max_lag, options.lags, options.history
@@ -70,9 +75,13 @@ class Analysis:
         choices = [options.estimator, *(p.estimator for p in pruners if p.estimator is not None)]
         own_lags = left_open(*reach) and all(map(looks_back, choices))
         choosing = plan is None and not own_lags
+        alone = choosing and options.adjust and left_open(*reach) and len(choices) == 1
+        if kernels := alone and kernel_lags(series, options.estimator):
+            stated, choosing = Plan(kernels, 1), False
+            nuisance = replace(Nuisance.none(len(series), len(series.names)), robust=True)
         self.plan = make_plan(
             series,
-            replace(stated, nuisance=nuisance),
+            replace(stated, nuisance=nuisance, scales=series.notes[n_notes:]),
             table=table,
             mask=mask,
             adjust=options.adjust,
@@ -91,6 +100,7 @@ class Analysis:
             surrogates=as_surrogates(series, options.surrogates),
             seed=self.seed,
             open_ended=left_open(*reach),
+            logged=logged,
         )
         check_surrogates(self.embedding)
         self.chooser = Chooser(self.embedding, options.estimator, options.test)

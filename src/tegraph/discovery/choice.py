@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache, cached_property
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+from scipy.special import bdtrc
 
 from tegraph import registry
 from tegraph.contracts import Embedding, Estimator, Prepared, Query, Terms
@@ -16,6 +17,7 @@ from tegraph.discovery.pilot import forward_selection
 from tegraph.errors import InputError, PluginError
 from tegraph.hooks import EstimatorSpec
 from tegraph.running.workers import Workers
+from tegraph.series.timeseries import TimeSeries
 from tegraph.significance.method import Method
 
 EstimatorChoice: TypeAlias = str | Estimator | Mapping[Hashable, str | Estimator]
@@ -28,6 +30,8 @@ LOAD_THAT_MISLEADS = 4
 _MOST_NARROW_COLUMNS = 3
 # The chance that any target switches estimator in a network that the first choice fits.
 _NEEDLESS_SWITCHES = 1e-3
+# A target's own level in that count. If a third fail, the rest pass for want of power, as a rule.
+_WEAK_ALARM, _SHARE_THAT_SWITCHES_ALL = 0.02, 1 / 3
 
 
 class Chosen(NamedTuple):
@@ -68,7 +72,7 @@ class Chooser:
         self._embedding, self._series = embedding, embedding.series
         self._default, self._test = default, test
         self._by_name = cache(registry.estimator)
-        self._by_kinds = cache(partial(_most_suited, self._series.kinds))
+        self._by_kinds: dict[frozenset, str] = {}
         self._prepared: list[Prepared] = []
         self._misfits: dict[int, tuple[Terms, str]] = {}
         self._piloted: set[tuple[int, ...]] = set()
@@ -112,7 +116,6 @@ class Chooser:
             settled = targets in self._piloted or not self._misfits.keys().isdisjoint(targets)
             if self._wanted(choice, targets) == "auto" and not settled:
                 batches.setdefault(self._first_choice(targets), []).append(targets)
-        level = _NEEDLESS_SWITCHES / self._embedding.n_variables
         for prepared, batch in batches.items():
             misfits: Sequence[tuple[Terms, str] | None] = [None] * len(batch)
             if prepared.checks_fit:
@@ -120,7 +123,7 @@ class Chooser:
                 if pilot is not None:
                     queries.given = dict(enumerate(forward_selection(prepared, queries, pilot)))
                     self._piloted.update(batch)
-                misfits = prepared.misfits(queries, level)
+                misfits = _misfits(prepared, queries)
             for targets, misfit in zip(batch, misfits, strict=True):
                 if misfit := misfit or self._too_wide(prepared, targets):
                     self._misfits |= dict.fromkeys(targets, misfit)
@@ -149,9 +152,15 @@ class Chooser:
         return self._prepared[-1]
 
     def _first_choice(self, targets: Sequence[int]) -> Prepared:
-        kinds, columns = self._series.kinds, self._series.columns
-        own = frozenset(kinds[column] for target in targets for column in columns[target])
-        return self._prepare(self._by_kinds(own - {"constant"}))
+        columns = (c for target in targets for c in self._series.columns[target])
+        own = frozenset(self._sorts[column] for column in columns) - {("constant", False)}
+        if own not in self._by_kinds:
+            self._by_kinds[own] = _most_suited(self._sorts, own)
+        return self._prepare(self._by_kinds[own])
+
+    @cached_property
+    def _sorts(self) -> list[tuple[str, bool]]:
+        return _sorts(self._series)
 
     def _switch(self, first: Prepared, targets: Sequence[int], misfits: list[tuple]) -> Chosen:
         """The best-rated estimator for which the samples suffice."""
@@ -177,17 +186,49 @@ class Chooser:
         return prepared.load(self._embedding.terms(targets, 0), self._embedding.terms(targets, 1))
 
 
-def _most_suited(kinds: Sequence[str], own: Collection[str]) -> str:
-    """An estimator has to suit the targets' `own` kinds and, on average, those of the table."""
-    table = Counter(kind for kind in kinds if kind != "constant")
+def _misfits(prepared: Prepared, queries: Sequence[Query]) -> list[tuple[Terms, str] | None]:
+    """The specification tests' alarms. Many weak ones together count, by a binomial test."""
+    alarms = prepared.misfits(queries, _WEAK_ALARM)
+    raised = [at for at, alarm in enumerate(alarms) if alarm]
+    if len(raised) > 1 and bdtrc(len(raised) - 1, len(alarms), _WEAK_ALARM) < _NEEDLESS_SWITCHES:
+        typical = len(raised) >= _SHARE_THAT_SWITCHES_ALL * len(alarms)
+        return [alarm or (([], "fits few targets here") if typical else None) for alarm in alarms]
+    level = _NEEDLESS_SWITCHES / prepared.embedding.n_variables
+    strict = iter(prepared.misfits([queries[at] for at in raised], level) if raised else ())
+    return [alarm and next(strict) for alarm in alarms]
+
+
+def _sorts(series: TimeSeries) -> list[tuple[str, bool]]:
+    """Each column's kind, and whether it holds counts."""
+    return list(zip(series.kinds, series.counted.tolist(), strict=True))
+
+
+def _most_suited(sorts: Sequence[tuple[str, bool]], own: Collection[tuple[str, bool]]) -> str:
+    """An estimator has to suit the targets' `own` columns and, on average, those of the table."""
+    table = Counter(sort for sort in sorts if sort[0] != "constant")
 
     def fitness(spec: EstimatorSpec) -> float:
-        overall = sum(spec.suits.get(kind, 0) * count for kind, count in table.items())
-        return min([overall / max(sum(table.values()), 1), *(spec.suits.get(k, 0) for k in own)])
+        def rating(kind: str, counted: bool) -> float:
+            return spec.suits.get("count" if counted and "count" in spec.suits else kind, 0)
+
+        overall = sum(rating(*sort) * count for sort, count in table.items())
+        return min([overall / max(table.total(), 1), *(rating(*sort) for sort in own)])
 
     if not (specs := [spec for spec in _usable_specs() if spec.suits]):
         raise PluginError("no installed estimator offers itself for 'auto'; name one")
     return max(specs, key=fitness).name
+
+
+def kernel_lags(series: TimeSeries, choice: EstimatorChoice) -> Sequence[int]:
+    """`Estimator.kernel_lags`, where one estimator serves the whole series."""
+    if isinstance(choice, str) and choice == "auto":
+        # Only symbols can be events, and asking costs other data a look at every column.
+        if not set(series.kinds) <= {"symbol", "sparse", "constant"}:
+            return ()
+        sorts = _sorts(series)
+        choice = _most_suited(sorts, set(sorts) - {("constant", False)})
+    estimator = registry.estimator(choice) if isinstance(choice, str) else choice
+    return estimator.kernel_lags(series) if isinstance(estimator, Estimator) else ()
 
 
 def looks_back(choice: EstimatorChoice) -> bool:

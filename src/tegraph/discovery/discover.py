@@ -24,7 +24,7 @@ from tegraph.graph import CausalGraph
 from tegraph.limits import check_pairs
 from tegraph.running.checkpoint import Checkpoint
 from tegraph.running.fingerprint import method_versions, run_digests
-from tegraph.running.progress import Progress
+from tegraph.running.progress import Progress, reporting
 from tegraph.running.workers import Workers
 from tegraph.significance.corrections import CORRECTIONS
 
@@ -126,9 +126,10 @@ def discover_with_analysis(data: Any, **options: Any) -> tuple[CausalGraph, Anal
         "forbidden": forbidden,
     }
     with Workers(asked.n_jobs, asked.executor, asked.progress) as workers:
-        analysis = Analysis(
-            series, shared, workers, targets=wanted, every_lag=True, pruners=pruners
-        )
+        with reporting(asked.progress, "choosing scales, nuisance terms and lags", "", 0):
+            analysis = Analysis(
+                series, shared, workers, targets=wanted, every_lag=True, pruners=pruners
+            )
         kept = None
         if asked.checkpoint is not None:
             stated = deciding(shared, analysis.plan, analysis.embedding)

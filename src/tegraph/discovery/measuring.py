@@ -7,6 +7,7 @@ from operator import is_not
 from typing import Any
 
 import numpy as np
+from scipy.special import chdtri
 
 from tegraph import registry
 from tegraph.contracts import Estimates
@@ -19,6 +20,7 @@ from tegraph.discovery.untested import find_untested
 from tegraph.errors import warn
 from tegraph.graph import CausalGraph, edge_table, undirected_table
 from tegraph.significance.corrections import correct_links
+from tegraph.significance.effects import Effects
 
 _version = cache(version)
 
@@ -34,12 +36,20 @@ def build_graph(
     names, (final, arrows) = analysis.series.names, _measure_arrows(analysis, results, min_te)
     scan, edges, pairs = analysis.plan.reach, [], []
     delays = scan().delays({target for target, *_ in arrows}) if scan and arrows else {}
+    effects = Effects(analysis.embedding)
+    signed = {
+        (link.source, r.task.target): effect
+        for r in final
+        if r.selection.links
+        for link, effect in zip(r.selection.links, effects.of(r.measure), strict=True)
+    }
     for target, link, te, _ in arrows:
         lags, ends = link.lags, (link.source, target)
         if any(lags) and ends in delays:
             lags = (0,) * (0 in lags) + delays[ends]
-        edges.append((*(names[end] for end in ends), lags, te, link.pvalue, qvalues[link.pvalue]))
-    for target, link, information, effect in measure_pairs(analysis, final):
+        measures = te, link.pvalue, qvalues[link.pvalue], *signed[ends]
+        edges.append((*(names[end] for end in ends), lags, *measures))
+    for target, link, information, effect in measure_pairs(analysis, final, effects):
         if not information < min_te:
             a, b = (names[end] for end in sorted((link.source, target)))
             pairs.append((a, b, information, effect, link.pvalue, qvalues[link.pvalue]))
@@ -80,6 +90,8 @@ def _measure_arrows(
         unsettled = []
         for result, (_, te, n_samples, _) in zip(results, _answers(analysis, results), strict=True):
             target, links = result.task.target, result.selection.links
+            if analysis.options.adjust and (te == 0).any():
+                te = te + _implied(result, te == 0, n_samples) * analysis.per_nat
             if (te < min_te).any():
                 # One at a time: a parent's TE may rise once another is gone.
                 final[target] = result.keeping(partial(is_not, links[int(np.nanargmin(te))]))
@@ -89,6 +101,18 @@ def _measure_arrows(
                 arrows += [(target, *row) for row in rows]
         results = unsettled
     return list(final.values()), arrows
+
+
+def _implied(result: Pruned, unmeasured: np.ndarray, n_samples: np.ndarray) -> np.ndarray:
+    """For links that pass a test given the other parents but are too weak for their estimator: the
+    TE at which a likelihood-ratio test, 2 n TE ~ χ²₁, has the same p-value. For the rest, 0."""
+    prepared, query, statistics = result.task.prepared, result.measure, np.zeros(len(n_samples))
+    rng, level = np.random.default_rng([prepared.embedding.seed, *query.target]), result.task.level
+    search = prepared.search(query.target, query.given, rng)
+    for at in np.flatnonzero(unmeasured):
+        if (pvalue := search.screen(list(query.sources[at]), level)) <= level.alpha:
+            statistics[at] = chdtri(1, max(pvalue, 1e-300))
+    return statistics / 2 / np.maximum(n_samples, 1)
 
 
 def _answers(analysis: Analysis, results: list[Pruned]) -> list[Estimates]:

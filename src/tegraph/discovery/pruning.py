@@ -18,6 +18,7 @@ from tegraph.errors import InputError, PluginError, listing, warn
 from tegraph.numerics.pvalues import sidak
 from tegraph.running.checkpoint import Checkpoint
 from tegraph.running.jobs import Outcome
+from tegraph.running.progress import reporting
 from tegraph.running.records import Found
 from tegraph.running.scheduling import run_round, run_tasks
 from tegraph.running.workers import Workers
@@ -44,7 +45,8 @@ def prune_network(
     """Call each pruner once, to choose among the links that the one before kept."""
     level = Level(alpha, alpha / max(len(sources_by_target), 1) / analysis.plan.n_searches)
     network = _Network(analysis, sources_by_target, given, level)
-    settled = [network.settle(pruner) for pruner in pruners]
+    with reporting(analysis.workers.progress, "choosing estimators", "", 0):
+        settled = [network.settle(pruner) for pruner in pruners]
     if checkpoint:
         used = [prepared for stage in settled for prepared in stage.values()]
         checkpoint.admit(used, given, switched=analysis.chooser.switched)

@@ -22,6 +22,7 @@ def settings(
         "open_ended": embedding.open_ended,
         "adjust": bool(options.adjust),
         "adjusted_for": list(embedding.nuisance.names),
+        "rescaled": list(plan.scales),
         "masked": options.mask is not None,
         "own_surrogates": options.surrogates is not None,
         "unit": options.unit,
@@ -44,10 +45,16 @@ def deciding(options: Options, plan: Plan, embedding: Embedding) -> dict[str, An
         scheme.append("no local shuffles")
     # The default test is left out, so that checkpoints from before the option match.
     stated = {k: v for k, v in vars(options).items() if k != "test" or v != "auto"}
-    return stated | {
-        "lags": tuple(plan.sources),
-        "history": [plan.history, plan.memories],
-        "adjust": [bool(options.adjust), embedding.nuisance.names],
-        "mask": as_mask(series, options.mask),
-        "surrogates": scheme,
-    }
+    # The digest of the data is of the series as it was given.
+    rescaled = {"scales": plan.scales} if plan.scales else {}
+    return (
+        stated
+        | rescaled
+        | {
+            "lags": tuple(plan.sources),
+            "history": [plan.history, plan.memories],
+            "adjust": [bool(options.adjust), embedding.nuisance.names],
+            "mask": as_mask(series, options.mask),
+            "surrogates": scheme,
+        }
+    )

@@ -5,14 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from tegraph.contracts import Embedding, Link, Query, Terms
+from tegraph.contracts import Link, Query
 from tegraph.discovery.analysis import Analysis
 from tegraph.discovery.pruned import Pruned, link_terms
 from tegraph.errors import PluginError
-from tegraph.numerics.columns import standardised
-
-# A standardised column with less residual variance than this follows from the conditions.
-_ONLY_ROUNDING = 1e-12
+from tegraph.significance.effects import Effects
 
 
 def merge_pairs(results: dict[int, Pruned]) -> dict[int, Pruned]:
@@ -60,7 +57,7 @@ def carry_over(before: Pruned, after: Pruned) -> Pruned:
 
 
 def measure_pairs(
-    analysis: Analysis, results: Sequence[Pruned]
+    analysis: Analysis, results: Sequence[Pruned], effects: Effects
 ) -> list[tuple[int, Link, float, float]]:
     """(target, link, information, effect) of each pair, given both ends' pasts and parents."""
     embedding, by_target = analysis.embedding, {result.task.target: result for result in results}
@@ -78,21 +75,6 @@ def measure_pairs(
         )
     answers = analysis.estimate(questions, repeatable=True)
     return [
-        (task.target, link, float(answer.corrected[0]), _partial_correlation(embedding, *roles))
-        for (task, link), (_, (roles,)), answer in zip(pairs, questions, answers, strict=True)
+        (task.target, link, float(answer.corrected[0]), effects.of(query)[0].correlation)
+        for (task, link), (_, query), answer in zip(pairs, questions, answers, strict=True)
     ]
-
-
-def _partial_correlation(embedding: Embedding, source: Terms, target: Terms, given: Terms) -> float:
-    """At the source's strongest lag. NaN for labels and vectors, which have no one direction."""
-    series, rows = embedding.series, embedding.complete_rows(source, target, given)
-    ends = [series.columns[embedding.variable(terms[0])] for terms in (source, target)]
-    z = np.hstack([embedding.sample(given, rows), embedding.nuisance.columns[rows]])
-    if any(len(own) > 1 or own[0] in series.labels for own in ends) or len(rows) < z.shape[1] + 3:
-        return np.nan
-    z, values = standardised(z), standardised(embedding.sample([*target, *source], rows))
-    residuals = values - z @ np.linalg.lstsq(z, values, rcond=None)[0]
-    covariance = residuals.T @ residuals / len(rows)
-    variances = np.where(covariance.diagonal() > _ONLY_ROUNDING, covariance.diagonal(), np.nan)
-    correlations = covariance[0, 1:] / np.sqrt(variances[0] * variances[1:])
-    return float(correlations[np.nan_to_num(np.abs(correlations)).argmax()])

@@ -35,8 +35,10 @@ class CausalGraph(Displayed):
     nodes : list
         Every variable, linked or not.
     edges : DataFrame
-        A row for each arrow, strongest first: ``source, target, lags, te, pvalue, qvalue``.
-        `te` is given the target's past and its other parents. Lag 0 is within one time step.
+        A row for each arrow, strongest first: ``source, target, lags, te, pvalue, qvalue, effect,
+        sign``. `te` is given the target's past and its other parents, and so is `effect`, the
+        partial correlation at the strongest lag. `sign` is 0 where that is not told from zero, or
+        the link is not monotonic. Lag 0 is within one time step.
     undirected : DataFrame
         A row for each pair that is dependent where the data show no direction:
         ``a, b, information, effect, pvalue, qvalue``.
@@ -133,8 +135,9 @@ class CausalGraph(Displayed):
                 measures = (link.get(column, np.nan) for column in TABLES["undirected"][2:])
                 pairs.setdefault(frozenset(ends), (*ends, *measures))
             else:
-                measures = (link.get(column, np.nan) for column in TABLES["edges"][3:])
-                edges.append((*ends, _as_lags(link.get("lags", link.get("lag", ()))), *measures))
+                measures = (link.get(column, np.nan) for column in TABLES["edges"][3:-1])
+                lags, sign = _as_lags(link.get("lags", link.get("lag", ()))), link.get("sign")
+                edges.append((*ends, lags, *measures, sign if sign in (1, -1) else 0))
         settings = {
             key: graph.graph[key]
             for key, kind in _REUSED_SETTINGS.items()
@@ -171,6 +174,7 @@ class CausalGraph(Displayed):
         lone = [node for node in self.nodes if node not in linked]
         rows = ((node, None, (), *[np.nan] * 3) for node in lone)
         table = edge_table([*self.edges.itertuples(index=False), *rows])
+        table["sign"] = [*self.edges["sign"], *[""] * len(lone)]
         if self.untested:
             table["untested"] = [*[None] * len(self.edges), *map(self.untested.get, lone)]
         writing.write_csv(table, path, index=False)

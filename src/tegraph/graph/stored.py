@@ -81,9 +81,12 @@ def _parts(content: dict[str, Any]) -> dict[str, Any]:
 
 
 def _from_version_1(content: dict[str, Any]) -> dict[str, Any]:
-    """Version 1 has no undirected pairs, and only its settings tell how its links were chosen."""
+    """Version 1 has no effects or undirected pairs. Its settings tell how links were chosen."""
     absent = ("reasons", "untested", "near_misses", "undirected", "n_candidates")
-    parts = _parts({key: [] for key in absent} | {"threshold": None} | content)
+    content = {key: [] for key in absent} | {"threshold": None} | content
+    for key in ("edges", "near_misses"):
+        content[key] = [link | {"effect": None, "sign": 0} for link in content[key]]
+    parts = _parts(content)
     settings, edges, searched = parts["settings"], parts["edges"], parts["histories"]
     if "alpha" not in settings:  # no search made it
         return parts
@@ -108,6 +111,8 @@ def _from_version_1(content: dict[str, Any]) -> dict[str, Any]:
 def _cell(column: str, stored: Any) -> Any:
     if column == "lags":
         return tuple(map(int, stored))
+    if column == "sign":
+        return int(stored)
     return float("nan" if stored is None else stored)
 
 

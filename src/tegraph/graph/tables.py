@@ -5,16 +5,19 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-_EDGES = ("source", "target", "lags", "te", "pvalue", "qvalue")
+_EDGES = ("source", "target", "lags", "te", "pvalue", "qvalue", "effect", "sign")
 _UNDIRECTED = ("a", "b", "information", "effect", "pvalue", "qvalue")
-_NOT_NUMBERS = {"source", "target", "lags", "a", "b"}
+_TYPES = {"sign": int} | dict.fromkeys(("source", "target", "lags", "a", "b"), object)
 #: The fields of a `CausalGraph` that are tables, with their columns. The first two hold names.
 TABLES = {"edges": _EDGES, "undirected": _UNDIRECTED, "near_misses": _EDGES}
 
 
 def edge_table(rows: Iterable[tuple]) -> pd.DataFrame:
-    """`CausalGraph.edges` from rows ``(source, target, lags, te, pvalue, qvalue)``."""
-    return table_of(_EDGES, rows)
+    """`CausalGraph.edges` from rows ``(source, target, lags, te, pvalue, qvalue, effect, sign)``.
+
+    A row may end before its effect, which is then unknown.
+    """
+    return table_of(_EDGES, ((*row, np.nan, 0)[: len(_EDGES)] for row in rows))
 
 
 def undirected_table(rows: Iterable[tuple]) -> pd.DataFrame:
@@ -25,7 +28,7 @@ def undirected_table(rows: Iterable[tuple]) -> pd.DataFrame:
 def table_of(names: tuple[str, ...], rows: Iterable[tuple]) -> pd.DataFrame:
     rows, columns = list(rows), {}
     for at, name in enumerate(names):
-        kind = object if name in _NOT_NUMBERS else float
+        kind = _TYPES.get(name, float)
         values = np.fromiter((row[at] for row in rows), kind, len(rows))
         columns[name] = pd.Series(values, dtype=kind)
     return pd.DataFrame(columns, copy=False)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tegraph.adjusting.plan import Lags, Reach
-from tegraph.contracts import Pruner, Query
+from tegraph.contracts import Estimates, Prepared, Pruner, Query
 from tegraph.discovery.analysis import Analysis, fullest_model
 from tegraph.discovery.candidates import Candidates
 from tegraph.discovery.choice import EstimatorChoice
@@ -17,9 +17,11 @@ from tegraph.discovery.pruning import Pruned, as_pruners, link_terms, prune_netw
 from tegraph.discovery.rows import series_for
 from tegraph.errors import listing, warn
 from tegraph.limits import check_pairs
+from tegraph.measures.pairs import pair_table, tested
 from tegraph.running.progress import Progress
 from tegraph.running.workers import Workers
 from tegraph.series.timeseries import name_index
+from tegraph.significance.intervals import Uncertain
 
 _BYTES_PER_PAIR = 64
 
@@ -29,6 +31,7 @@ def connectivity(
     *,
     conditional: bool = True,
     per_column: bool = False,
+    long: bool = False,
     pruner: Any = "greedy",
     estimator: EstimatorChoice = "auto",
     max_lag: Reach = "auto",
@@ -54,6 +57,9 @@ def connectivity(
         conditioned on the target's parents instead, with a warning.
     per_column : bool
         Divide by the target's number of columns.
+    long : bool
+        Return a row for each pair, and test it: ``source, target, te, low, high, effect, pvalue,
+        qvalue``. The interval is at 95%.
     pruner
         As for `discover`, when parents have to be found.
     n_jobs, executor, progress
@@ -81,7 +87,12 @@ def connectivity(
     with Workers(n_jobs, executor, progress) as workers:
         analysis = Analysis(series, options, workers, pruners=pruners)
         cells, notes = _cells(analysis, pruners, conditional)
-        matrix = _measure(analysis, cells)
+        questions = _questions(analysis, cells)
+        answers = analysis.estimate(questions)
+        matrix = np.zeros((size, size))
+        for (sources, target, _), answer in zip(cells, answers, strict=True):
+            matrix[sources, target] = answer.corrected
+        details = _details(analysis, cells, questions, answers) if long else {}
     if len(unknown := np.argwhere(np.isnan(matrix))):
         shown = listing([tuple(series.names[end] for end in pair) for pair in unknown[:3]])
         notes.append(
@@ -89,9 +100,14 @@ def connectivity(
             f"such as {shown}."
         )
         warn(notes[-1])
-    if per_column:
-        matrix /= [len(columns) for columns in series.columns]
-    table = pd.DataFrame(matrix, *(name_index(series.names, n) for n in ("source", "target")))
+    matrices = {"te": matrix, **details}
+    for key in {"te", "low", "high"} & matrices.keys() if per_column else ():
+        matrices[key] /= [len(columns) for columns in series.columns]
+    if long:
+        ends = np.argwhere(~np.eye(size, dtype=bool))
+        table = pair_table(series.names, ends, {k: m[tuple(ends.T)] for k, m in matrices.items()})
+    else:
+        table = pd.DataFrame(matrix, *(name_index(series.names, n) for n in ("source", "target")))
     settings = analysis.settings() | {"conditional": conditional, "per_column": per_column}
     table.attrs = {"settings": settings, "notes": (*analysis.notes(), *notes), **analysis.choices()}
     return table
@@ -148,13 +164,29 @@ def _given_parents(analysis: Analysis, result: Pruned, sources: np.ndarray) -> l
     return cells
 
 
-def _measure(analysis: Analysis, cells: list[tuple]) -> np.ndarray:
-    """Fill a matrix from (sources, target, given)."""
+def _questions(analysis: Analysis, cells: list[tuple]) -> list[tuple[Prepared, Query]]:
     terms, questions = analysis.embedding.terms, []
     for sources, target, given in cells:
         lagged = terms(sources, analysis.lags).reshape(len(sources), -1)
         questions.append((analysis.prepared([target]), Query(lagged, terms(target, 0), given)))
-    matrix = np.zeros((analysis.embedding.n_variables,) * 2)
-    for (sources, target, _), answer in zip(cells, analysis.estimate(questions), strict=True):
-        matrix[sources, target] = answer.corrected
-    return matrix
+    return questions
+
+
+def _details(
+    analysis: Analysis, cells: list[tuple], questions: list, answers: list[Estimates]
+) -> dict[str, np.ndarray]:
+    """Matrices of each pair's interval, effect and test, with NaN where there is no estimate."""
+    bounds = []
+    for (prepared, query), answer in zip(questions, answers, strict=True):
+        for roles, te, n_samples in zip(query, answer.corrected, answer.n_samples, strict=True):
+            error = (np.nan, 1) if np.isnan(te) else prepared.standard_error(*roles)
+            bounds.append(Uncertain(te / analysis.per_nat, max(n_samples, 1), *error).interval)
+    low, high = np.reshape(bounds, (-1, 2)).T * analysis.per_nat
+    columns = {"low": low, "high": high, **tested(analysis, questions, len(bounds))}
+    ends = [(source, target) for sources, target, _ in cells for source in sources]
+    matrices = {key: np.full((analysis.embedding.n_variables,) * 2, np.nan) for key in columns}
+    for key, values in columns.items():
+        matrices[key][tuple(np.reshape(ends, (-1, 2)).T.astype(int))] = np.where(
+            np.isnan(high), np.nan, values
+        )
+    return matrices

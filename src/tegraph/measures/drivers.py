@@ -1,7 +1,7 @@
 """Which variables drive the whole system: OutTE and InTE (Lee 2025)."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import partial
 from typing import Any
 
@@ -12,8 +12,8 @@ import pandas as pd
 from tegraph.adjusting.plan import Lags, Reach, left_open
 from tegraph.contracts.nuisance import Nuisance
 from tegraph.discovery.analysis import Analysis
-from tegraph.discovery.choice import EstimatorChoice, looks_back
-from tegraph.discovery.discover import NAMING, discover_with_analysis
+from tegraph.discovery.choice import EstimatorChoice, kernel_lags, looks_back
+from tegraph.discovery.discover import NAMING, discover, discover_with_analysis
 from tegraph.discovery.options import PER_NAT, Options
 from tegraph.discovery.rows import series_for
 from tegraph.discovery.untested import NO_ROLE, NO_SOURCE, NO_TARGET
@@ -26,7 +26,7 @@ from tegraph.series.timeseries import TimeSeries, name_index
 from tegraph.significance.winners_curse import selection_shrinkage
 
 _BYTES_PER_PAIR = 160
-_RUNNING = "n_jobs", "executor", "progress"
+RUNNING = "n_jobs", "executor", "progress"
 _COLUMNS = [
     *("out_te", "in_te", "out_te_raw", "in_te_raw"),
     *("out_degree", "in_degree", "betweenness", "out_te_sum", "in_te_sum"),
@@ -93,18 +93,26 @@ def key_drivers(
         return rank(intervals=intervals)
     if not prune:
         check_pairs(len(series.names), len(series.names), _BYTES_PER_PAIR, "use fewer, or prune")
-    if unused := [name for name in discover_options if name not in _RUNNING]:
-        raise InputError(f"{listing(unused)} would go to discover, which is not run; remove it")
+    options = options_beside_a_graph(vars(options) | discover_options)
     if graph is not None and not isinstance(graph, CausalGraph):
         graph = CausalGraph.from_networkx(graph)
     return _ranking(series, graph, options, discover_options, prune=prune, intervals=intervals)
+
+
+def options_beside_a_graph(given: dict[str, Any]) -> Options:
+    """The shared options among those `given`, which may hold none that only a search uses."""
+    shared = [field.name for field in fields(Options)]
+    if unused := [name for name in given if name not in (*shared, *RUNNING)]:
+        raise InputError(f"{listing(unused)} would go to discover, which is not run; remove it")
+    given = (discover.__kwdefaults__ or {}) | given
+    return Options(*(given[name] for name in shared))
 
 
 def discover_and_rank(data: Any, **options: Any) -> tuple[CausalGraph, Callable[..., pd.DataFrame]]:
     """`discover`, and ``rank(intervals=None)``: its `key_drivers`, with the same nuisance terms."""
     graph, analysis = discover_with_analysis(data, **options)
     # The analysis itself is not kept, so that its prepared estimators are freed.
-    shared = analysis.series, graph, analysis.options, options
+    shared = analysis.as_given, graph, analysis.options, options
     return graph, partial(_ranking, *shared, nuisance=analysis.embedding.nuisance)
 
 
@@ -118,8 +126,8 @@ def _ranking(
     intervals: bool | None = None,
     nuisance: Nuisance | None = None,
 ) -> pd.DataFrame:
-    options = options if graph is None else _as_in_graph(graph, options)
-    with Workers(*map(running.get, _RUNNING)) as workers:
+    options = options if graph is None else as_in_graph(series, graph, options)
+    with Workers(*map(running.get, RUNNING)) as workers:
         analysis = Analysis(series, options, workers, nuisance=nuisance)
         neighbours = Neighbours(analysis, graph, prune)
         neighbours.review()
@@ -174,11 +182,11 @@ def _record(
     return {"settings": settings, "notes": tuple(dict.fromkeys(notes)), **analysis.choices()}
 
 
-def _as_in_graph(graph: CausalGraph, options: Options) -> Options:
+def as_in_graph(series: TimeSeries, graph: CausalGraph, options: Options) -> Options:
     """`options`, with the graph's lags and history where they are "auto"."""
     lags, history = options.lags, options.history
     is_open = left_open(options.max_lag, lags, history) and graph.settings.get("open_ended")
-    if is_open and looks_back(options.estimator):
+    if is_open and (looks_back(options.estimator) or kernel_lags(series, options.estimator)):
         # Fixing the lags would blind the estimator to links that it found further back.
         return options
     if options.max_lag == "auto" and lags is None:

@@ -1,6 +1,7 @@
 """Transfer entropy between each variable and all its children, or all its parents."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -97,13 +98,21 @@ class Neighbours:
             inward[target] = answer.corrected.sum()
         return {"out_te_sum": outward, "in_te_sum": inward}
 
+    def beside_parents(self, target: int, sources: np.ndarray) -> tuple[Prepared, Query]:
+        """Each of `sources` given the target's other parents. A parent is taken at its own lags."""
+        parents, lags = self.parents.get(target, {}), self.analysis.lags
+        terms = [self.terms(source, parents.get(source, lags)) for source in sources.tolist()]
+        prepared, query = self._question(terms, [target])
+        known = (self.terms(source, own) for source, own in parents.items())
+        return prepared, replace(query, given=np.concatenate([query.given, *known]))
+
     def _parent_terms(self, target: int) -> Any:
         parents = self.parents[target]
         if all(lags is self.analysis.lags for lags in parents.values()):
             return self.terms(list(parents), self.analysis.lags).reshape(len(parents), -1)
         return [self.terms(source, lags) for source, lags in parents.items()]
 
-    def _question(self, sources: list[Terms], targets: list[int]) -> tuple[Prepared, Query]:
+    def _question(self, sources: Sequence[Terms], targets: list[int]) -> tuple[Prepared, Query]:
         analysis = self.analysis
         prepared = analysis.prepared(targets, pooled=self._pruned)
         if self.histories:

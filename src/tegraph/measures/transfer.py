@@ -20,6 +20,7 @@ from tegraph.errors import InputError, TooFewSamples, listing, warn
 from tegraph.graph.display import Displayed
 from tegraph.numerics.pvalues import sidak
 from tegraph.series.timeseries import TimeSeries
+from tegraph.significance.effects import Effect, Effects
 from tegraph.significance.intervals import Uncertain
 
 # A p-value is reported whatever its size. Resolving one below 1e-4 takes over 10,000 surrogates.
@@ -75,6 +76,21 @@ class TransferEntropy(Displayed):
         return min(low * per_nat, self.value), high * per_nat
 
     @cached_property
+    def _effect(self) -> Effect:
+        source, target, given = self._roles
+        return Effects(self._prepared.embedding).of(Query([source], target, given))[0]
+
+    @property
+    def effect(self) -> float:
+        """The partial correlation at the source's strongest lag. NaN for labels and vectors."""
+        return self._effect.correlation
+
+    @property
+    def sign(self) -> int:
+        """+1 or -1; 0 where the effect is not told from zero, or is not monotonic."""
+        return self._effect.sign
+
+    @cached_property
     def local(self) -> pd.Series:
         """The transfer into each usable time step. Its mean is `raw`."""
         local = self._optional(self._prepared.local, "local values")
@@ -100,7 +116,7 @@ class TransferEntropy(Displayed):
         row: dict[str, Any] = {role: ", ".join(map(str, names)) for role, names in roles.items()}
         row |= {"value": self.value, "raw": self.raw, "unit": self.unit, "pvalue": self.pvalue}
         row |= {"low": self.interval[0], "high": self.interval[1], "n_samples": self.n_samples}
-        table = pd.DataFrame([row])
+        table = pd.DataFrame([row | {"effect": self.effect, "sign": self.sign}])
         table.attrs = {"settings": self.settings, "reason": self.reason, "notes": self.notes}
         return table
 
@@ -211,7 +227,7 @@ class Transfer:
         part = copy(self)
         try:
             part.analysis = Analysis(
-                analysis.series, options, table=self._table, plan=analysis.plan
+                analysis.as_given, options, table=self._table, plan=analysis.plan
             )
             return part.measure(analysis.lags)
         except TooFewSamples:

@@ -12,6 +12,11 @@ _FEW_VALUES = 4
 # A continuous density cannot describe a column with this share of exact ties at zero.
 _SPARSE_SHARE_OF_ZEROS = 0.2
 _FEWEST_OF_A_SYMBOL = 5  # the usual least count for a cell of a contingency table
+# Counts that are never small are as good as measurements, and may well be rounded ones.
+_SMALL_COUNT = 10
+# Counts trail off, where an alphabet uses its last symbol about as often as the others.
+_SHARE_OF_THE_LARGEST_COUNT = 0.03
+_ROWS_THAT_SHOW_COUNTS = 2**18
 _GLANCE_ROWS, _GLANCE_SYMBOLS = 64, 4096
 _CELLS_IN_CACHE = 2**15
 
@@ -55,6 +60,25 @@ def symbol_kinds(symbols: np.ndarray, largest: np.ndarray, labelled: Container[i
             counts = np.bincount(column)
             kinds.append(_kind(np.flatnonzero(counts), counts[counts > 0], labelled=False))
     return kinds
+
+
+def holds_counts(column: np.ndarray, kind: Kind) -> bool:
+    """Whether the values are whole, from 0 up, and about as noisy as Poisson's or more so.
+
+    >>> rng = np.random.default_rng(0)
+    >>> [holds_counts(v, "symbol") for v in (rng.poisson(1, 999), rng.integers(4, size=999))]
+    [True, False]
+    """
+    if kind in ("constant", "category") or (column[:_GLANCE_ROWS] % 1 > 0).any():
+        return False
+    column = column[:: len(column) // _ROWS_THAT_SHOW_COUNTS + 1].astype(float)
+    column = column[~np.isnan(column)]
+    if len(column) < 2 or not 0 <= column.min() <= _SMALL_COUNT or (column % 1).any():
+        return False
+    if kind == "symbol" and np.mean(column == column.max()) > _SHARE_OF_THE_LARGEST_COUNT:
+        return False
+    # Poisson's variance is its mean, and half that of a difference.
+    return bool(np.diff(column).var() >= column.mean())
 
 
 def transposed(values: np.ndarray) -> np.ndarray:

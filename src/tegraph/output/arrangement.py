@@ -34,6 +34,11 @@ def link_sizes(graph: CausalGraph) -> np.ndarray:
     return np.concatenate([graph.edges["te"], graph.undirected["information"]])
 
 
+def link_signs(graph: CausalGraph) -> np.ndarray:
+    """Each arrow's sign, then 0 for each undirected pair."""
+    return np.r_[graph.edges["sign"], np.zeros(len(graph.undirected), dtype=int)]
+
+
 def link_labels(graph: CausalGraph) -> list[str]:
     """Each arrow's lags, then nothing for each undirected pair."""
     return [*map(lag_text, graph.edges["lags"]), *[""] * len(graph.undirected)]

@@ -23,7 +23,7 @@ VERSION = 2
 _SECONDS_BETWEEN_SYNCS = 1
 _FIRST_RELEASE = "0.1.0"  # the only one to write version 1, which names no release and no method
 # What the same call may come to differently in another release.
-_DERIVED = {"data", "adjust", "lags", "history", "surrogates"}
+_DERIVED = {"data", "adjust", "lags", "history", "scales", "surrogates"}
 _UNREADABLE = ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError
 _AFRESH = "To start afresh, delete it, or choose another name"
 
@@ -187,7 +187,7 @@ def _if_the_call_is_the_same(release: str, other_data: bool) -> str:
             "read the data otherwise: time='none' leaves a frame's rows and columns as they are, "
             "and keep= a recording's channels; failing those, resume it with that release"
         )
-    return lead + "came to other data, lags or adjustments; resume it with that release"
+    return lead + "came to other data, scales, lags or adjustments; resume it with that release"
 
 
 def _parsed(line: bytes) -> dict[str, Any]:

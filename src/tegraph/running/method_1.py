@@ -22,7 +22,11 @@ def what_changed(
     # Method 1 stored the second search of a switched target under "<stage> handed-over ...".
     if switched or any(key.split()[1:2] == ["handed-over"] for key in jobs):
         return '"auto" now switches estimators before the pruner runs'
+    if any(len(s.history or ()) > 1 for job in jobs.values() for s in job):
+        return "a target with a longer past now gets a second search, with its sources first"
     for own in prepared:
+        if own.estimator.label == "gam":  # which method 1 did not have
+            return '"auto" now chooses another estimator'
         if own.embedding.nuisance.drifting.any():
             return "drifting variables are now tested in another way"
         robust = own.estimator.label == "discrete" and own.embedding.nuisance.robust

@@ -66,7 +66,7 @@ def run_tasks(
     waiting = [key for key in jobs if key not in outcomes]
     n_done = sum(len(outcome.value) for outcome in outcomes.values())
     with (
-        reporting(workers.progress, pruner.label, "target") as report,
+        reporting(workers.progress, pruner.label, "target", len(tasks)) as report,
         workers.outcomes([jobs[key] for key in waiting]) as ended,
     ):
         for at, outcome in ended:

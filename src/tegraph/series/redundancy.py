@@ -101,11 +101,12 @@ class Redundancy:
     def _alike(self) -> dict[int, list[int]]:
         """For each single column of symbols, the others that start by changing when it does."""
         series, patterns = self._series, dict[bytes, list[int]]()
-        head = series.values[:_ROWS_SKETCHED]
-        changes = np.packbits(head[1:] != head[:-1], axis=0).T
+        # Bytes are compared to the end, since rare events may all start with the same long silence.
+        table = series.values[:_ROWS_SKETCHED].T if series.symbols is None else series.symbols
         for variable, (column, *more) in enumerate(series.columns):
             if not more and series.kinds[column] in ("symbol", "category"):
-                patterns.setdefault(changes[column].tobytes(), []).append(variable)
+                changes = np.packbits(table[column, 1:] != table[column, :-1])
+                patterns.setdefault(changes.tobytes(), []).append(variable)
         return {v: group for group in patterns.values() if len(group) > 1 for v in group}
 
     def _table(self, variables: list[int]) -> tuple[np.ndarray, np.ndarray]:
@@ -124,6 +125,10 @@ class Redundancy:
         lost = np.logical_or.accumulate(absent[order], axis=0) if absent.any() else absent[:1]
         enough = (~lost).sum(axis=1) >= min(_FEWEST_ROWS, absent.shape[1] // 2)
         rows = np.flatnonzero(~lost[max(enough.sum() - 1, 0)])
+        if (symbols := self._series.symbols) is not None:
+            # Among rare events, a sample of all rows would hold too few to tell columns apart.
+            eventful = np.flatnonzero(symbols.any(axis=0))
+            rows = eventful if _ROWS_SKETCHED < len(eventful) < len(rows) / 2 else rows
         table = standardised(np.nan_to_num(self._values[rows[:: len(rows) // _ROWS_SKETCHED + 1]]))
         weights = np.random.default_rng(0).normal(size=(_SKETCH_ROWS, len(table)))
         return weights @ table / len(table) ** 0.5

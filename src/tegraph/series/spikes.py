@@ -84,7 +84,9 @@ def count_spikes(
 
     shifts = np.cumsum(lengths) - lengths - first.astype(np.int64)
     cells = (bins.astype(np.int64) + shifts[trials]) * len(names) + units
-    counts = np.bincount(cells, minlength=n_rows * len(names)).reshape(n_rows, len(names))
+    filled, tallies = np.unique(cells, return_counts=True)
+    counts = np.zeros((n_rows, len(names)), np.min_scalar_type(-tallies.max() - 1))
+    counts.flat[filled] = tallies
     trial = np.repeat(np.arange(len(lengths)), lengths)
     time = pd.Index(origin + (np.arange(n_rows) - shifts[trial]) * bin_width, name="time")
     frame = pd.DataFrame(counts, columns=pd.Index(names, dtype=object, tupleize_cols=False))

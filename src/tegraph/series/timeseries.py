@@ -11,7 +11,7 @@ import pandas as pd
 
 from tegraph.errors import InputError, check_choice, listing, suggestion, warn
 from tegraph.limits import check_size
-from tegraph.numerics.kinds import Kind, column_kinds, symbol_kinds
+from tegraph.numerics.kinds import Kind, column_kinds, holds_counts, symbol_kinds
 from tegraph.series import timeline
 from tegraph.series.encoding import encode
 from tegraph.series.frame_times import take_subjects, take_time
@@ -152,7 +152,7 @@ class TimeSeries:
         self, values: np.ndarray, column_names: list[Hashable], groups: list[Hashable] | None
     ) -> "TimeSeries":
         """Hold `values` (row, column) as floats or as symbols. The other is made on demand."""
-        for cached in ("values", "symbols", "largest", "kinds", "complete", "missing"):
+        for cached in ("values", "symbols", "largest", "kinds", "counted", "complete", "missing"):
             self.__dict__.pop(cached, None)
         if values.dtype == np.int8:
             self.symbols = _read_only(np.ascontiguousarray(values.T))
@@ -203,6 +203,12 @@ class TimeSeries:
         if self.symbols is None or self.largest is None:
             return column_kinds(self.values, self.labels)
         return symbol_kinds(self.symbols, self.largest, self.labels)
+
+    @cached_property
+    def counted(self) -> np.ndarray:
+        """Whether each column holds counts of events."""
+        columns = self.values.T if self.symbols is None else self.symbols
+        return np.array([holds_counts(*pair) for pair in zip(columns, self.kinds, strict=True)])
 
     @cached_property
     def complete(self) -> bool:

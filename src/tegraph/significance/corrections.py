@@ -19,10 +19,17 @@ def correct_links(
     """
     pvalues = np.sort([link.pvalue for s in selections for link in (*s.links, *s.undirected)])
     n_tests = sum(max(len(s.links), 1) + len(s.undirected) for s in selections)
-    scaled = pvalues * (n_tests / np.arange(1, len(pvalues) + 1))
-    qvalues = np.minimum.accumulate(np.minimum(scaled, 1)[::-1])[::-1]
+    qvalues = benjamini_hochberg(pvalues, n_tests)
     threshold, passing = alpha, pvalues[qvalues <= alpha]
     if correction == "fdr":
         # Rounding must not put a link that passes above the threshold.
         threshold = passing.max(initial=alpha * max(len(passing), 1) / max(n_tests, 1))
     return dict(zip(pvalues.tolist(), qvalues.tolist(), strict=True)), float(threshold)
+
+
+def benjamini_hochberg(pvalues: np.ndarray, n_tests: int) -> np.ndarray:
+    """The q-values. Those of the `n_tests` that are not among `pvalues` count as 1."""
+    order, qvalues = np.argsort(pvalues, kind="stable"), np.empty(len(pvalues))
+    scaled = pvalues[order] * (n_tests / np.arange(1, len(pvalues) + 1))
+    qvalues[order] = np.minimum.accumulate(np.minimum(scaled, 1)[::-1])[::-1]
+    return qvalues

@@ -18,6 +18,15 @@ from tegraph.numerics.columns import running_mean
 _N_SPANS = 60
 
 
+def is_twice_integrated(values: np.ndarray) -> bool:
+    """Whether the differences of any column have a unit root too, by Dickey and Fuller's test."""
+    steps = np.diff(values, axis=0)
+    steps = steps - steps.mean(axis=0)
+    # This is n times 1 less the AR(1) coefficient, whose 1% point under a unit root is about 20.
+    statistics = len(steps) * (np.diff(steps, axis=0) ** 2).sum(axis=0) / 2
+    return bool((statistics < 20 * (steps**2).sum(axis=0)).any())
+
+
 def high_passed(
     embedding: Embedding, source: Terms, target: Terms, given: Terms
 ) -> tuple[Embedding, Terms, Terms, Terms] | None:
@@ -36,9 +45,12 @@ def high_passed(
         values, step = embedding.sample([term], rows), embedding.n_variables
         if beside := [other for other in (term + step, term - step) if other in given]:
             values = values - embedding.sample(beside[:1], rows)
-        slow = running_mean(values, max(len(rows) / _N_SPANS, 2))
-        for name, part in (("high-passed", values - slow), ("low-passed", slow)):
-            column = np.zeros((len(series), values.shape[1]))
+        span, slow = max(len(rows) / _N_SPANS, 2), []
+        for _ in range(1 + is_twice_integrated(values)):
+            slow.append(running_mean(values, span))
+            values = values - slow[-1]
+        for name, part in (("high-passed", values), ("low-passed", np.hstack(slow))):
+            column = np.zeros((len(series), part.shape[1]))
             column[rows - lag(term)] = part
             filtered[f"{series.names[variable(term)]} at lag {lag(term)}, {name}"] = column
 
@@ -54,6 +66,7 @@ def high_passed(
         surrogates=embedding.surrogates,
         seed=embedding.seed,
         open_ended=embedding.open_ended,
+        logged=embedding.logged,
     )
 
     def moved(terms: Terms) -> list[int]:

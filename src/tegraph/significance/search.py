@@ -5,7 +5,7 @@ import numpy as np
 from tegraph.contracts import Level, Prepared, Search, Terms, sidak
 from tegraph.contracts.embedding import NO_TERMS
 from tegraph.numerics.cores import check_cancelled
-from tegraph.significance.drift import high_passed
+from tegraph.significance.drift import high_passed, is_twice_integrated
 from tegraph.significance.permutation import Permutation
 
 
@@ -48,9 +48,10 @@ class GuardedSearch(Search):
             rivals, n_tests = np.asarray(family), max(len(family), 1)
         each = level if n_tests == 1 else level.shared(n_tests)
         pvalue = self._test.pvalue(terms, self.given, each, rivals)
-        for guard in (self._robust, self._without_drift) if guarded else ():
-            if pvalue <= each.alpha and pvalue < 1:
-                pvalue = np.maximum(pvalue, guard(terms, each))  # max() could lose a NaN
+        if guarded and pvalue <= each.alpha and pvalue < 1:
+            pvalue = np.maximum(pvalue, self._robust(terms, each))  # max() could lose a NaN
+            if pvalue <= each.alpha:
+                pvalue = np.maximum(pvalue, self._without_drift(terms, each, pvalue))
         self.prepared.check(pvalue)
         return sidak(pvalue, n_tests)
 
@@ -60,12 +61,19 @@ class GuardedSearch(Search):
         fallback = Permutation().bound(self.prepared, self.target, self.rng)
         return fallback.local_pvalue(terms, self.given, level)
 
-    def _without_drift(self, terms: Terms, level: Level) -> float:
+    def _without_drift(self, terms: Terms, level: Level, pvalue: float) -> float:
+        embedding = self.embedding
         # The user's own surrogate function is their model of the source's drift.
-        own_null = self.embedding.surrogates.make
-        found = None if own_null else high_passed(self.embedding, terms, self.target, self.given)
-        if found is None:
+        drifting = embedding.nuisance.drifting[embedding.variable(np.asarray(terms))]
+        if embedding.surrogates.make or not drifting.any():
             return 0.0
-        embedding, source, target, given = found
-        retest = GuardedSearch(self.prepared.method.prepare(embedding), target, given, self.rng)
-        return retest.test(source, level)
+        bound, rows = 1.0, embedding.complete_rows(terms)
+        if self._test.autoregressive and not is_twice_integrated(embedding.sample(terms, rows)):
+            bound = pvalue**0.5
+        if bound < level.floor or not (
+            found := high_passed(embedding, terms, self.target, self.given)
+        ):
+            return bound
+        small, source, target, given = found
+        retest = GuardedSearch(self.prepared.method.prepare(small), target, given, self.rng)
+        return np.minimum(retest.test(source, level), bound)

@@ -9,16 +9,24 @@ from tegraph.errors import InputError, check_whole
 from tegraph.output.arrangement import finite
 from tegraph.output.plots import canvas
 from tegraph.output.text import settings_of, short_names
+from tegraph.series.timeseries import name_index
 
 _MOST_WITH_NUMBERS = 10
 
 
 def connectivity(matrix: pd.DataFrame, *, max_variables: int = 40, ax: Axes | None = None) -> Axes:
-    """Draw the result of `tegraph.connectivity`, with sources in rows.
+    """Draw the result of `tegraph.connectivity` or `tegraph.rank_links`, with sources in rows.
 
     A matrix of more than `max_variables` is cut to the variables at the ends of its largest
     values, and the title says so. The diagonal, and pairs without an estimate, are grey.
     """
+    if (
+        isinstance(matrix, pd.DataFrame)
+        and list(matrix)[:2] == ["source", "target"]
+        and "te" in matrix
+        and matrix.index.name != "source"
+    ):
+        matrix = _as_matrix(matrix)
     if not isinstance(matrix, pd.DataFrame) or matrix.empty or set(matrix) != set(matrix.index):
         raise InputError("matrix must be a DataFrame with the same variables in rows and columns")
     values = matrix.to_numpy(float)[:, matrix.columns.get_indexer(matrix.index)]
@@ -47,6 +55,16 @@ def connectivity(matrix: pd.DataFrame, *, max_variables: int = 40, ax: Axes | No
         _write_values(ax, values, largest)
     canvas.set_title(ax, _title(matrix, len(names)))
     return ax
+
+
+def _as_matrix(pairs: pd.DataFrame) -> pd.DataFrame:
+    """From a row for each pair."""
+    places, names = pd.factorize(pairs[["source", "target"]].to_numpy(object).ravel())
+    values = np.full((len(names),) * 2, np.nan)
+    values[places[::2], places[1::2]] = pairs["te"]
+    matrix = pd.DataFrame(values, name_index(list(names)), name_index(list(names)))
+    matrix.attrs = pairs.attrs
+    return matrix
 
 
 def _write_values(ax: Axes, values: np.ndarray, largest: float) -> None:

@@ -23,6 +23,8 @@ _LEAST_RADIUS, _LEAST_WIDTH, _MOST_WIDTH = 4.0, 0.7, 3.6
 _LONGEST_LINK, _LEGEND_HEIGHT = 130, 42
 _MOST_NODES, _AREA_OF_A_NODE = 40, 5000
 _LINK_COLOUR = "#8793a0"
+# By sign. Blue and vermilion stay apart under the common kinds of colour blindness.
+_SIGN_COLOURS = {1: "#5b97c4", -1: "#d0553a", 0: _LINK_COLOUR}
 _DRIVER = {"facecolor": canvas.BLUE, "edgecolor": "white"}
 _IDLE = {"facecolor": "white", "edgecolor": canvas.GREY}
 
@@ -36,7 +38,7 @@ def network(
     max_links: int = 60,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw who drives whom. An arrow's width is its TE, and the number on it its lag.
+    """Draw who drives whom. An arrow shows TE by its width, sign by its colour, and its lag.
 
     Parameters
     ----------
@@ -75,7 +77,8 @@ def network(
     points = _spread_over(ax, part, names)
     radii = _radii(strengths, 13 if len(names) <= 15 else 10)
     drawing = Drawing(points, radii, part.ends, _curvatures(points, radii, part.ends))
-    _draw_links(ax, drawing, _widths(te), directed)
+    signs = arrangement.link_signs(graph)[part.links]
+    _draw_links(ax, drawing, _widths(te), directed, signs)
     faces, rims = ([(_DRIVER if s else _IDLE)[part] for s in strengths] for part in _DRIVER)
     ax.scatter(points[:, 0], points[:, 1], (2 * radii) ** 2, faces, edgecolors=rims, zorder=3)
     lags = np.array(arrangement.link_labels(graph), object)[part.links].tolist()
@@ -84,6 +87,9 @@ def network(
         unit = f" {graph.settings['unit']}" if "unit" in graph.settings else ""
         node_keys = _node_keys(strengths, radii, measure, "" if measure == "Links out" else unit)
         link_keys = _link_keys(te, unit)
+        for sign, label in ((1, "raises"), (-1, "lowers")):
+            if sign in signs:
+                link_keys.append(Line2D([], [], lw=2, color=_SIGN_COLOURS[sign], label=label))
         if not directed.all():
             link_keys.append(Line2D([], [], ls="--", color=_LINK_COLOUR, label="undirected"))
         _add_legend(ax, node_keys + link_keys, any(lags))
@@ -143,7 +149,9 @@ def _curvatures(points: np.ndarray, radii: np.ndarray, ends: np.ndarray) -> np.n
     return np.array(curvatures)
 
 
-def _draw_links(ax: Axes, drawing: Drawing, widths: np.ndarray, directed: np.ndarray) -> None:
+def _draw_links(
+    ax: Axes, drawing: Drawing, widths: np.ndarray, directed: np.ndarray, signs: np.ndarray
+) -> None:
     for at, ((source, target), width) in enumerate(zip(drawing.ends, widths, strict=True)):
         head = ArrowStyle("-|>", head_length=4.5 + width / 2, head_width=2 + width / 5)
         arrow = FancyArrowPatch(
@@ -155,7 +163,7 @@ def _draw_links(ax: Axes, drawing: Drawing, widths: np.ndarray, directed: np.nda
             shrinkA=drawing.radii[source] + 1,
             shrinkB=drawing.radii[target] + 1.5,
             linewidth=width,
-            color=_LINK_COLOUR,
+            color=_SIGN_COLOURS[signs[at]],
             joinstyle="miter",
             capstyle="butt",
         )
@@ -216,9 +224,10 @@ def _add_legend(ax: Axes, keys: list[Line2D], has_lags: bool) -> None:
     ax.legend(
         handles=keys,
         loc="lower center",
-        ncols=3 if width < 340 else len(keys),
+        ncols=3 if width < 340 else len(keys) if width > 70 * len(keys) else 4,
         fontsize=8 if width > 420 or canvas.is_resizable(ax) else 6.5,
         frameon=False,
+        labelspacing=1.6,  # the largest node is taller than a line
         columnspacing=1.1,
         handletextpad=1.2,
         borderpad=0.9,

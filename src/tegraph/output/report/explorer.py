@@ -37,6 +37,8 @@ def network_data(graph: CausalGraph, drivers: pd.DataFrame | None) -> dict[str, 
             strict=True,
         )
     ]
+    for link, sign in zip(links, arrangement.link_signs(graph).tolist(), strict=True):
+        link["sign"] = sign
     for link in links[len(graph.edges) :]:
         link["undirected"] = True
     parts = [arrangement.strongest_part(graph, strengths, *_VIEW_SIZES[0])]

@@ -116,7 +116,8 @@ def _link_tables(graph: CausalGraph, nodes: dict[Hashable, int]) -> list[Table]:
     meaning = (
         f"TE{unit} is what the source's past adds to predicting the target, beyond the target's "
         "own past and other parents. p allows for the search over one target's candidates, and q "
-        "for the whole graph."
+        "for the whole graph. Effect is the partial correlation. A link has no sign where that is "
+        "not told from zero, or where the link both rises and falls."
     )
     if any(0 in lags for lags in graph.edges["lags"]):
         meaning += " At lag 0, the source's value in the same time step counts."
@@ -124,7 +125,7 @@ def _link_tables(graph: CausalGraph, nodes: dict[Hashable, int]) -> list[Table]:
         f"These pairs share information{unit}, but the data show no direction: the effect may be "
         "within one time step, or both may follow a hidden cause. They do not count in OutTE."
     )
-    misses = graph.near_misses.drop(columns="qvalue")
+    misses = graph.near_misses.drop(columns=["qvalue", "effect", "sign"])
     return [
         table("links", "Links", meaning, graph.edges, nodes),
         table("undirected", "Undirected pairs", undirected, graph.undirected, nodes),

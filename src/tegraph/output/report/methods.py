@@ -104,7 +104,7 @@ def ranking(settings: Settings, of_graph: Settings) -> str:
     return f"{text} {'For these: ' * bool(of_graph)}{estimation(settings)}"
 
 
-def matrix(settings: Settings) -> str:
+def matrix(settings: Settings, tests: str = " No pair was tested for significance.") -> str:
     text = (
         "Each pair was conditioned on all other variables, or, where the notes say so, on the "
         "target's discovered parents."
@@ -112,7 +112,17 @@ def matrix(settings: Settings) -> str:
         else "Each pair was measured without conditioning on other variables."
     )
     divided = " Values were divided by the target's number of columns." * settings["per_column"]
-    return f"{estimation(settings)} {text}{divided} No pair was tested for significance."
+    return f"{estimation(settings)} {text}{divided}{tests}"
+
+
+def pairs(settings: Settings, ranked: bool) -> str:
+    tests = f"{_by_tests(settings)} Q-values allow for all pairs (Benjamini and Hochberg 1995)."
+    if not ranked:
+        return matrix(settings, tests)
+    return (
+        f"{estimation(settings)} Each pair was conditioned on its target's other parents, and "
+        f"ranked by the mean of that TE's normal score and bivariate ones at lag 1.{tests}"
+    )
 
 
 def transfer(settings: Settings, by_lag: bool) -> str:

@@ -44,6 +44,26 @@ def matrix_page(matrix: pd.DataFrame, source: Source) -> Page:
     )
 
 
+def pairs_page(pairs: pd.DataFrame, source: Source) -> Page:
+    """Of `rank_links`, or of `connectivity` with a row for each pair."""
+    ranked = "score" in pairs
+    caption = (
+        f"TE is in {unit_of(pairs)}, effect is the partial correlation, and q allows for all pairs."
+    )
+    shown = pairs if ranked else pairs.sort_values("te", ascending=False, kind="stable")
+    if ranked:
+        shown = shown.assign(in_graph=shown["in_graph"].map({True: "yes", False: "no"}))
+    return _page(
+        pairs,
+        source,
+        subject="Likeliest links" if ranked else "Connectivity",
+        lead=f"Transfer entropy for {counted(len(pairs), 'ordered pair')} of variables.",
+        draw=partial(matrices.connectivity, pairs),
+        table=tables.table("pairs", "Pairs", caption, shown, {}),
+        paragraph=methods.pairs(pairs.attrs["settings"], ranked),
+    )
+
+
 def transfer_page(
     estimates: pd.DataFrame, source: Source, name: str, draw: canvas.Draw | None
 ) -> Page:

@@ -85,6 +85,8 @@ def _cell(column: str, value: Any, nodes: Mapping[Hashable, int]) -> Cell:
         return Cell(printable(value), node=nodes.get(value))
     if column == "lags":
         return Cell(lag_text(value) or "–", str(min(value, default=0)))
+    if column == "sign":
+        return Cell({1: "+", -1: "−"}.get(value, "none"), str(value))
     if not isinstance(value, Real):
         return Cell(cell_text(value))
     text = f"{value:.0%}" if column in _SHARES and not math.isnan(value) else cell_text(value)

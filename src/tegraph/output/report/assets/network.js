@@ -41,6 +41,9 @@
         "curve-style": "bezier", "line-color": colour("link"),
         "arrow-scale": 0.9, "target-arrow-shape": "triangle", "target-arrow-color": colour("link"),
       } },
+      ...[["edge[sign > 0]", "raises"], ["edge[sign < 0]", "lowers"]].map(([selector, name]) => (
+        { selector, style: { "line-color": colour(name), "target-arrow-color": colour(name) } }
+      )),
       { selector: "edge[?undirected]", style: { "line-style": "dashed", "target-arrow-shape": "none" } },
       { selector: "edge.short", style: { label: "" } },
       { selector: ".faded", style: { opacity: 0.15 } },
@@ -61,8 +64,8 @@
         position: { x: view.points[place][0] * across, y: -view.points[place][1] * down },
       })),
       ...view.links.map((at) => {
-        const { source, target, lags, share, undirected } = links[at];
-        return { data: { id: `e${at}`, source: `n${source}`, target: `n${target}`, lags, undirected, width: 1.2 + 3.8 * share } };
+        const { source, target, lags, share, sign, undirected } = links[at];
+        return { data: { id: `e${at}`, source: `n${source}`, target: `n${target}`, lags, sign, undirected, width: 1.2 + 3.8 * share } };
       }),
     ]);
     fit(cy.nodes());
@@ -210,8 +213,8 @@
     const group = (title, list) => [
       element("h4", `${title} (${list.length})`),
       ...entries(list, (link) => {
-        const { te, lags, undirected } = links[link];
-        return [otherEnd(at)(link), `${undirected ? "Information" : "TE"} ${te}${lags && `, lag ${lags}`}`];
+        const { te, lags, sign, undirected } = links[link];
+        return [otherEnd(at)(link), `${undirected ? "Information" : "TE"} ${te}${lags && `, lag ${lags}`}${[", lowers", "", ", raises"][sign + 1]}`];
       }),
     ];
     byId("details").replaceChildren(
