@@ -56,6 +56,7 @@ nav:
   - Methods:
       - adjusting.md
       - estimators.md
+      - gam.md
       - agm.md
   - Evidence:
       - benchmarks.md

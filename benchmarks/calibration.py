@@ -47,7 +47,7 @@ def networks():
 
 
 def estimators():
-    names = ["gaussian", "discrete", "ksg"]
+    names = ["gaussian", "gam", "discrete", "ksg"]
     print("% of 200 networks of 5 × 500 with any link:", *names, sep=" | ")
     for name in tg.simulate.NULLS:
         cells = (rate(repeated(linked, 200, each, name, (5, 500), "real")) for each in names)

@@ -1,4 +1,4 @@
-"""Speed, accuracy and memory on whole networks, beside IDTxl and PCMCI on the same data.
+"""Default options on whole networks: speed, accuracy and memory, beside IDTxl and PCMCI.
 
 python benchmarks/networks.py [TASK ...] [--seeds N] [--first-seed N] [--no-peers]
 """
@@ -17,16 +17,13 @@ import tegraph as tg
 class Task(NamedTuple):
     system: str
     size: tuple[int, int]
+    # Only the peers are told these two.
     estimator: str
     max_lag: int
     idtxl_targets: int  # none means that PCMCI is the peer
 
     def simulate(self, seed):
         return getattr(tg.simulate, self.system)(*self.size, seed=seed)
-
-    def discover(self, values):
-        reach = {"max_lag": self.max_lag, "history": self.max_lag}
-        return tg.discover(values, estimator=self.estimator, progress=False, **reach)
 
 
 TASKS = {
@@ -40,13 +37,12 @@ TASKS = {
 def measure(task, seeds):
     """Seconds, precision and recall for each seed."""
     warnings.simplefilter("ignore", tg.TegraphWarning)
-    task.discover(task.simulate(0).data)  # loads the compiled kernels
+    tg.discover(task.simulate(0).data, progress=False)  # loads the compiled kernels
     rows = []
     for seed in seeds:
         system = task.simulate(seed)
-        seconds, graph = timed(
-            task.discover, system.data.values
-        )  # from a bare array, as the peers start
+        # From a bare array, as the peers start.
+        seconds, graph = timed(tg.discover, system.data.values, progress=False)
         rows.append((seconds, *system.score(graph)))
     return np.array(rows)
 
@@ -90,7 +86,7 @@ def main():
     own = {name: in_fresh_process(measure, TASKS[name], seeds) for name in arguments.tasks}
     for name, (rows, memory) in own.items():
         task, (seconds, precision, recall) = TASKS[name], rows.mean(axis=0)
-        print(f"{name}: {task.size[0]} × {task.size[1]}, {task.estimator}, {len(seeds)} seeds")
+        print(f"{name}: {task.size[0]} × {task.size[1]}, {len(seeds)} seeds")
         print(f"  tegraph: {seconds:.3g} s, {memory:.0f} MB, ", end="")
         if task.simulate(seeds[0]).graph.edges:
             print(f"precision {precision:.3f}, recall {recall:.3f}")

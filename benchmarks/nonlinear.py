@@ -1,4 +1,4 @@
-"""The ksg estimator and "auto": speed and accuracy, beside IDTxl, JIDT and ennemi.
+"""Nonlinear networks and ksg: speed and accuracy, beside IDTxl, JIDT and ennemi.
 
 python benchmarks/nonlinear.py [large] [medium] [idtxl] [single] [linear]
 """
@@ -16,7 +16,7 @@ FIRST_SEED = 5000
 
 def logistic(size, seeds):
     """Mean seconds, precision and recall."""
-    tg.discover(tg.simulate.logistic(2, 300).data, estimator="ksg")  # loads the compiled kernels
+    tg.discover(tg.simulate.logistic(3, 1000).data)  # loads the plugins
     rows = []
     for seed in seeds:
         system = tg.simulate.logistic(*size, seed=seed)
@@ -36,7 +36,9 @@ def beside_idtxl(seed=FIRST_SEED, targets=(0, 1)):
     options = {"estimator": "ksg", "max_lag": 2}
     seconds = median_seconds(3, tg.discover, values, history=2, progress=False, **options)
     found = set(tg.discover(values, history=2, **options).to_networkx().in_edges(targets))
-    runs = {"tegraph": (seconds / 5, found)}
+    runs = {"tegraph's ksg": (seconds / 5, found)}
+    seconds = median_seconds(3, tg.discover, values, progress=False)
+    runs["tegraph"] = seconds / 5, set(tg.discover(values).to_networkx().in_edges(targets))
     for title, adapted in (("IDTxl on tegraph's ksg", True), ("IDTxl", False)):
         runs[title] = peers.idtxl(values, targets, adapted=adapted, **options)
     for title, (each, links) in runs.items():

@@ -1,6 +1,6 @@
 """Recall at each peer's rate of false links, from a sweep of alpha.
 
-python benchmarks/power.py [var] [ising] [logistic] [nuisance]
+python benchmarks/power.py [var] [ising] [logistic] [nuisance] [handing-over]
 """
 
 import sys
@@ -77,6 +77,19 @@ def nuisance():
     )
 
 
+def handing_over():
+    """What "auto" loses on linear networks if every target were to go to gam."""
+    for size in ((10, 300), (10, 1000), (20, 3000)):
+        recalls = dict.fromkeys(("gaussian", "auto", "gam"), 0.0)
+        for seed in range(FIRST_SEED, FIRST_SEED + 20):
+            system = tg.simulate.var(*size, seed=seed)
+            for name in recalls:
+                graph = tg.discover(system.data, estimator=name, progress=False)
+                recalls[name] += system.score(graph)[1] / 20
+        print(size, *(f"{name} {recall:.3f}" for name, recall in recalls.items()), sep=" | ")
+
+
 if __name__ == "__main__":
-    for part in sys.argv[1:] or [*SYSTEMS, "nuisance"]:
-        nuisance() if part == "nuisance" else sweep(part)
+    OTHERS = {"nuisance": nuisance, "handing-over": handing_over}
+    for part in sys.argv[1:] or [*SYSTEMS, *OTHERS]:
+        OTHERS[part]() if part in OTHERS else sweep(part)

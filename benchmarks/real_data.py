@@ -1,6 +1,6 @@
 """Default options on public data, beside PCMCI and JIDT. docs/real-data.md names the sources.
 
-python benchmarks/real_data.py FOLDER [danube3] [danube31] [lorenz] [saliva] [santafe]
+python benchmarks/real_data.py FOLDER [danube3] [danube31] [lorenz] [saliva] [santafe] [neurons]
 """
 
 import sys
@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import peers
 from scipy.io import loadmat
-from timing import timed
+from timing import in_fresh_process, timed
 
 import tegraph as tg
 
@@ -103,8 +103,27 @@ def santafe(folder):
             print(*ends, *chosen, f"{found.raw:.4f} nats, p = {found.pvalue:.2g}", flush=True)
 
 
+def _recording(folder, estimator, summed):
+    warnings.simplefilter("ignore")
+    with np.load(folder / "steinmetz/session12.npz") as file:
+        spikes, region = file["spikes"], file["region"]
+    if summed:
+        spikes = np.stack(
+            [spikes[..., region == name].sum(axis=2) for name in np.unique(region)], axis=2
+        )
+    seconds, graph = timed(tg.discover, list(spikes), estimator=estimator, progress=False)
+    return spikes.shape, round(seconds, 1), len(graph.edges), graph.settings["estimator"]
+
+
+def neurons(folder):
+    for summed in (True, False):
+        for estimator in ("auto", "gaussian"):
+            found, memory = in_fresh_process(_recording, folder, estimator, summed)
+            print("{}: {} s, {} links by {},".format(*found), f"{memory:.0f} MB", flush=True)
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    PARTS = {part.__name__: part for part in (danube3, danube31, lorenz, saliva, santafe)}
+    PARTS = {part.__name__: part for part in (danube3, danube31, lorenz, saliva, santafe, neurons)}
     for name in sys.argv[2:] or PARTS:
         PARTS[name](Path(sys.argv[1]))

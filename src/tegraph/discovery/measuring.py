@@ -109,7 +109,7 @@ def _implied(result: Pruned, unmeasured: np.ndarray, n_samples: np.ndarray) -> n
     prepared, query, statistics = result.task.prepared, result.measure, np.zeros(len(n_samples))
     rng, level = np.random.default_rng([prepared.embedding.seed, *query.target]), result.task.level
     search = prepared.search(query.target, query.given, rng)
-    for at in np.flatnonzero(unmeasured):
+    for at in np.flatnonzero(unmeasured).tolist():
         if (pvalue := search.screen(list(query.sources[at]), level)) <= level.alpha:
             statistics[at] = chdtri(1, max(pvalue, 1e-300))
     return statistics / 2 / np.maximum(n_samples, 1)
