@@ -86,6 +86,11 @@ class AGM(Estimator):
             raise InputError(f"learning_rate must be a number above 0, not {self.learning_rate!r}")
 
     @property
+    def takes_any_scale(self) -> bool:  # type: ignore[override]
+        """A distribution that the user names is that of the values as given."""
+        return self.observation == "auto"
+
+    @property
     def looks_back(self) -> bool:  # type: ignore[override]
         return self.dynamics != "mlp"
 

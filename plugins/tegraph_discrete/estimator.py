@@ -46,6 +46,7 @@ class Discrete(Estimator):
     bins: int | None = None
     workers = "threads"
     default_test = "g-test"
+    takes_any_scale = True
 
     def __post_init__(self) -> None:
         if self.bins is not None:

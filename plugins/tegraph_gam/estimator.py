@@ -39,6 +39,7 @@ class GAM(Estimator):
 
     workers = "threads"
     default_test = "score"
+    takes_any_scale = True
 
     def cmi(self, source: np.ndarray, target: np.ndarray, given: np.ndarray) -> float:
         prepared, roles = self._on_arrays(source, target, given)

@@ -44,6 +44,7 @@ class KSG(Estimator):
     theiler: int = 0
     workers = "threads"
     default_test = "kernel"
+    takes_any_scale = True
 
     def __post_init__(self) -> None:
         check_whole("k", self.k, 1)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from scipy import signal
-from support import TEXTBOOK, delayed, links, pair
+from support import TEXTBOOK, OneMethod, delayed, links, pair
 
 import tegraph as tg
 from tegraph.adjusting.scales import rescaled
@@ -52,3 +52,12 @@ def test_a_wild_value_is_left_out_and_named(column, wild):
 def test_a_single_event_is_no_outlier():
     series = tg.TimeSeries({"event": 5.5 * (np.arange(300) == 50), **pair(300)})
     assert rescaled(series)[0] is series
+
+
+def test_a_plugin_gets_the_values_as_given_unless_it_takes_any_scale():
+    class AnyScale(OneMethod):
+        takes_any_scale = True
+
+    data = {name: np.exp(values) for name, values in pair(300).items()}
+    results = (tg.transfer_entropy(data, "x", "y", estimator=e) for e in (OneMethod(), AnyScale()))
+    assert [bool(result.settings["rescaled"]) for result in results] == [False, True]

@@ -34,6 +34,8 @@ class Estimator(Component, ABC):
 
     #: Whether it sees beyond its terms where lags were left open, so that none need be chosen.
     looks_back = False
+    #: Whether `adjust` may hand it logarithms or square roots of the data, without gross outliers.
+    takes_any_scale = False
     #: Whether `null` is what shuffling the source would give, so that tests may draw from it.
     exact_null = False
     #: The test that ``test="auto"`` gives it: a name, or an `IndependenceTest`.

@@ -19,6 +19,7 @@ from tegraph.discovery.choice import (
     Models,
     kernel_lags,
     looks_back,
+    takes_any_scale,
 )
 from tegraph.discovery.options import PER_NAT, Options
 from tegraph.discovery.rows import as_mask, as_surrogates, check_surrogates
@@ -67,12 +68,13 @@ class Analysis:
         options.check(table)
         #: `series` is this on the scales that were chosen.
         self.as_given, n_notes = series, len(series.notes)
-        series, logged = rescaled(series) if options.adjust else (series, frozenset())
+        choices = [options.estimator, *(p.estimator for p in pruners if p.estimator is not None)]
+        rescaling = options.adjust and all(map(takes_any_scale, choices))
+        series, logged = rescaled(series) if rescaling else (series, frozenset())
         self.series, self.options, self.workers = series, options, workers or Workers()
         self.per_nat, self.seed = PER_NAT[options.unit], int(options.seed)
         reach = options.max_lag, options.lags, options.history
         stated, mask = plan or stated_lags(*reach), as_mask(series, options.mask)
-        choices = [options.estimator, *(p.estimator for p in pruners if p.estimator is not None)]
         own_lags = left_open(*reach) and all(map(looks_back, choices))
         choosing = plan is None and not own_lags
         alone = choosing and options.adjust and left_open(*reach) and len(choices) == 1

@@ -238,6 +238,15 @@ def looks_back(choice: EstimatorChoice) -> bool:
     return isinstance(choice, Estimator) and choice.looks_back
 
 
+def takes_any_scale(choice: EstimatorChoice) -> bool:
+    """Whether every estimator named does. A choice that is no estimator is refused later."""
+    if isinstance(choice, Mapping):
+        return all(map(takes_any_scale, choice.values()))
+    if isinstance(choice, str) and choice != "auto":
+        choice = registry.estimator(choice)
+    return not isinstance(choice, Estimator) or choice.takes_any_scale
+
+
 def _same(first: Any, second: Any) -> bool:
     try:
         return first is second or bool(first == second)
