@@ -30,13 +30,14 @@ TABLES = {
     "auto": ("var", (8, 500), (300, 10_000)),
     "gaussian": ("var", (8, 500), (300, 10_000)),
     "discrete": ("ising", (8, 500), (150, 20_000)),
+    "gam": ("logistic", (4, 500), (8, 4000)),
     "ksg": ("logistic", (4, 500), (8, 4000)),
     "agm": ("var", (3, 500), (5, 3000)),
     "jidt-gaussian": ("var", (3, 300), (5, 2000)),
     "jidt-discrete": ("ising", (3, 300), (5, 2000)),
     "jidt-ksg": ("logistic", (2, 200), (3, 500)),
 }
-IDTXL_SIZES = {"gaussian": (20, 5000), "discrete": (20, 5000), "ksg": (4, 1000)}
+IDTXL_SIZES = {"gaussian": (20, 5000), "discrete": (20, 5000), "gam": (4, 500), "ksg": (4, 1000)}
 PAIR = "--source v0 --target v1"
 ANALYSES = {
     f"te {PAIR}": lambda d, **o: tg.transfer_entropy(d, "v0", "v1", **o).to_frame(),

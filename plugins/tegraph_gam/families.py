@@ -43,6 +43,8 @@ class Fit:
         Their places among those on offer, and their coefficients.
     noise_design, noise_gram : ndarray, optional
         Where there is a model of the variance: what a test of that has to allow for.
+    curvature : float
+        Twice the log-likelihood that nonlinear functions add to a Gaussian mean, beyond chance.
     """
 
     design: np.ndarray
@@ -55,6 +57,7 @@ class Fit:
     slopes: np.ndarray
     noise_design: np.ndarray | None = None
     noise_gram: np.ndarray | None = None
+    curvature: float = 0.0
     binary: bool = False
 
     @cached_property
@@ -84,7 +87,12 @@ def gaussian(response: np.ndarray, functions: np.ndarray, n_fixed: int, n_smooth
     design, residuals, used, slopes = least_squares(functions, gram, response)
     roots, in_variance = np.ones(n_rows), np.zeros(1, dtype=int)
     exact = residuals @ residuals <= ROUNDING * n_rows
+    curvature = 0.0
     if not exact:
+        lines = functions[:n_fixed]
+        linear = response - solved(gram[:n_fixed, :n_fixed], lines @ response) @ lines
+        gained = n_rows * np.log(linear @ linear / (residuals @ residuals))
+        curvature = max(float(gained) - _ENTRY * (len(used) - n_fixed), 0)
         log_scales, in_variance = _log_scales(np.abs(residuals), functions, gram, most)
         if len(in_variance) > 1:
             weighted = functions * (roots := np.exp(-log_scales))
@@ -113,6 +121,7 @@ def gaussian(response: np.ndarray, functions: np.ndarray, n_fixed: int, n_smooth
         slopes,
         functions[allowed_for],
         gram[allowed_for][:, allowed_for],
+        curvature,
     )
 
 

@@ -23,6 +23,9 @@ _MOST_NONLINEAR_TERMS = 8
 SHARES = np.array([0.7, 0.15, 0.075, 0.7, 0.075, 0.1, 0.1, 0.1])
 #: Above this p-value a source's line is all that would enter a fit.
 NOTABLE = 0.05
+# A finite basis leaves out some share of a curve, which any proxy of the model's terms would pick
+# up in a long series. So a source has to tell more than this share of what the curves gained.
+_BEYOND_THE_BASIS = 0.02
 _FREQUENCIES = np.arange(2, 5)
 # The first is p = 0.0005. Above the second, the errors' tails are what departs from normal.
 _CLEAR_DEPARTURE, _HEAVY_KURTOSIS = 20, 5
@@ -135,7 +138,9 @@ class Model:
                 scores = Scores(used, noise.design, noise.whitener, serial)
                 tests += scores.tests(sizes, slice(last - first))
                 tests += [scores.tests(cosine, slice(None))[0] for cosine in cosines]
-            sums[: len(tests)] += tests
+            sums[: len(tests)] += np.maximum(
+                np.subtract(tests, [_BEYOND_THE_BASIS * fit.curvature, 0]), 0
+            )
         tests = [ChiSquare(*row) for row in sums.tolist()]
         # A test with nothing beyond the line leaves its share to the others.
         distinct = [at for at, test in enumerate(tests) if test.dof > tests[0].dof * (0 < at < 3)]

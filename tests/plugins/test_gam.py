@@ -154,3 +154,13 @@ def test_a_synapse_is_found_among_shared_bursts_and_the_spikes_stay_bytes():
 @ignore_warnings
 def test_shared_bursts_alone_draw_no_link():
     assert sum(len(tg.discover(spike_trains(s, n_steps=100_000)).edges) > 0 for s in range(20)) <= 2
+
+
+def test_what_the_basis_misses_of_a_curve_is_no_link_from_a_proxy():
+    a, *noise = np.random.default_rng(0).normal(size=(3, 30_000))
+    data = {
+        "a": a,
+        "proxy": np.abs(a) + 2 * noise[0],
+        "y": delayed(np.abs(a)) + 0.1 * noise[1],
+    }
+    assert tg.discover(data, **ONE_LAG).parents("y") == ["a"]
