@@ -158,9 +158,6 @@ def test_shared_bursts_alone_draw_no_link():
 
 def test_what_the_basis_misses_of_a_curve_is_no_link_from_a_proxy():
     a, *noise = np.random.default_rng(0).normal(size=(3, 30_000))
-    data = {
-        "a": a,
-        "proxy": np.abs(a) + 2 * noise[0],
-        "y": delayed(np.abs(a)) + 0.1 * noise[1],
-    }
+    step = 1.0 * (a > 0)
+    data = {"a": a, "proxy": step + 1.5 * noise[0], "y": delayed(step) + 0.1 * noise[1]}
     assert tg.discover(data, **ONE_LAG).parents("y") == ["a"]
