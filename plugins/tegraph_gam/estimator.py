@@ -14,7 +14,7 @@ from tegraph.limits import check_working_memory
 from tegraph.numerics.kinds import transposed
 from tegraph_gam.basis import Basis
 from tegraph_gam.events import KERNEL_LAGS, PreparedEvents, are_events
-from tegraph_gam.model import NOTABLE, Model
+from tegraph_gam.model import MOST_NONLINEAR_TERMS, NOTABLE, Model
 from tegraph_gam.screening import screened, screened_pairs
 
 # A fit for each source given all the others takes minutes beyond this many terms.
@@ -52,6 +52,23 @@ class GAM(Estimator):
     def local(self, source: np.ndarray, target: np.ndarray, given: np.ndarray) -> np.ndarray:
         prepared, roles = self._on_arrays(source, target, given)
         return prepared.local(*roles)
+
+    def null(
+        self,
+        source: np.ndarray,
+        target: np.ndarray,
+        given: np.ndarray,
+        count: int,
+        rng: np.random.Generator,
+    ) -> np.ndarray:
+        """χ², as if all the source's functions and products had entered: on the safe side."""
+        prepared, (own, _, others) = self._on_arrays(source, target, given)
+        rows = prepared.embedding.rows
+        terms, beside = ([prepared.basis.of(t, rows) for t in role] for role in (own, others))
+        n_own, n_beside = (sum(len(term.factors) for term in role) for role in (terms, beside))
+        dof = sum(len(t.linear) + len(t.squares) + len(t.curves) for t in terms)
+        dof += n_own * min(n_beside, MOST_NONLINEAR_TERMS) + math.comb(n_own, 2)
+        return rng.chisquare(dof * target.shape[1], count) / 2 / len(rows)
 
     def kernel_lags(self, series: TimeSeries) -> Sequence[int]:
         return KERNEL_LAGS if are_events(series) else ()

@@ -16,7 +16,7 @@ from tegraph_gam.regression import solved, whitener
 from tegraph_gam.scores import ChiSquare, Scores, partialled
 
 # Products grow with the square of the terms, so only the strongest get nonlinear functions.
-_MOST_NONLINEAR_TERMS = 8
+MOST_NONLINEAR_TERMS = 8
 #: Shares of the level (weighted Bonferroni) for a source's line; for that with its square and
 #: products; for all its curves; for the product of a pair of variables; for its effect on the
 #: variance; and on each cosine of the errors. Most links show in the line, or a pair's product.
@@ -76,7 +76,7 @@ class Model:
         blocks = [(part, -1, -1) for part in (*common, *earlier)]
         blocks += [(own.linear, term, -1) for term, own in terms.items()]
         n_common, n_fixed = sum(map(len, common)), sum(len(block[0]) for block in blocks)
-        if len(terms) > _MOST_NONLINEAR_TERMS:
+        if len(terms) > MOST_NONLINEAR_TERMS:
             terms = _strongest(terms, np.concatenate([block[0] for block in blocks]), line)
         blocks += [(own.squares, term, -1) for term, own in terms.items()]
         n_smooth = sum(len(block[0]) for block in blocks)
@@ -188,5 +188,5 @@ def _strongest(terms: dict, fixed: np.ndarray, line: np.ndarray) -> dict:
 
     sums = np.bincount(owners("linear"), ratios[-len(owners("linear")) :])
     np.maximum.at(sums, owners("factors"), joint.max(axis=1, initial=0))
-    kept = np.argsort(-sums, kind="stable")[:_MOST_NONLINEAR_TERMS]
+    kept = np.argsort(-sums, kind="stable")[:MOST_NONLINEAR_TERMS]
     return {term: own for at, (term, own) in enumerate(terms.items()) if at in kept}

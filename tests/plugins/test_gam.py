@@ -161,3 +161,13 @@ def test_what_the_basis_misses_of_a_curve_is_no_link_from_a_proxy():
     step = 1.0 * (a > 0)
     data = {"a": a, "proxy": step + 1.5 * noise[0], "y": delayed(step) + 0.1 * noise[1]}
     assert tg.discover(data, **ONE_LAG).parents("y") == ["a"]
+
+
+def test_the_null_for_other_programs_is_on_the_safe_side():
+    rng, gam = np.random.default_rng(0), tg.estimator("gam")
+    source, target, given = rng.normal(size=(3, 300, 1))
+    target = target + given**2
+    limit = np.quantile(gam.null(source, target, given, 2000, rng), 0.95)
+    shuffled = [gam.cmi(rng.permutation(source), target, given) for _ in range(200)]
+    assert np.mean(np.greater(shuffled, limit)) <= 0.05
+    assert gam.cmi(source, target + 0.4 * source, given) > limit
