@@ -130,10 +130,8 @@ class PreparedDiscrete(Prepared):
     def misfits(self, queries: Sequence[Query], level: float) -> list[tuple[Terms, str] | None]:
         found = []
         for query in queries:
-            (target, *others), misfit = (
-                query.target,
-                hidden_by_bins(self.coded, self._binned, query, level),
-            )
+            target, *others = query.target
+            misfit = hidden_by_bins(self.coded, self._binned, query, level)
             if not (misfit or others) and self._is_short_and_binary(target):
                 misfit = lost_in_strata(self, query, level)
             found.append(misfit)

@@ -46,12 +46,12 @@ class Basis:
         self.values, self.columns = embedding.numeric
         series, self.counted = embedding.series, np.zeros(self.values.shape[1], dtype=bool)
         for own, originals in zip(self.columns, series.columns, strict=True):
-            for column, original in zip(own, originals, strict=False):
-                if len(own) == len(originals):  # so none of them is an indicator of a label
-                    amounts = series.kinds[original] == "sparse" and not series.counted[original]
-                    self.counted[column] = series.counted[original] or (
-                        amounts and self._as_counts(column)
-                    )
+            if len(own) != len(originals):  # some are indicators of a label
+                continue
+            for column, original in zip(own, originals, strict=True):
+                self.counted[column] = series.counted[original] or (
+                    series.kinds[original] == "sparse" and self._as_counts(column)
+                )
 
     def _as_counts(self, column: int) -> bool:
         """Amounts with many zeros, such as relative abundances, count in units of a small one."""

@@ -227,14 +227,13 @@ def kernel_lags(series: TimeSeries, choice: EstimatorChoice) -> Sequence[int]:
             return ()
         sorts = _sorts(series)
         choice = _most_suited(sorts, set(sorts) - {("constant", False)})
-    estimator = registry.estimator(choice) if isinstance(choice, str) else choice
+    estimator = _loaded(choice)
     return estimator.kernel_lags(series) if isinstance(estimator, Estimator) else ()
 
 
 def looks_back(choice: EstimatorChoice) -> bool:
     """Whether this is one estimator that finds its own lags."""
-    if isinstance(choice, str) and choice != "auto":
-        choice = registry.estimator(choice)
+    choice = _loaded(choice)
     return isinstance(choice, Estimator) and choice.looks_back
 
 
@@ -242,9 +241,13 @@ def takes_any_scale(choice: EstimatorChoice) -> bool:
     """Whether every estimator named does. A choice that is no estimator is refused later."""
     if isinstance(choice, Mapping):
         return all(map(takes_any_scale, choice.values()))
-    if isinstance(choice, str) and choice != "auto":
-        choice = registry.estimator(choice)
+    choice = _loaded(choice)
     return not isinstance(choice, Estimator) or choice.takes_any_scale
+
+
+def _loaded(choice: EstimatorChoice) -> EstimatorChoice:
+    """The estimator that a name stands for. Any other choice, "auto" too, stays as it is."""
+    return registry.estimator(choice) if isinstance(choice, str) and choice != "auto" else choice
 
 
 def _same(first: Any, second: Any) -> bool:
