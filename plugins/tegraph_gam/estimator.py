@@ -167,5 +167,13 @@ class PreparedGAM(Prepared):
             local += more.log_likelihoods - less.log_likelihoods
         return local - local.mean() + self.gain(source, target, given, model=model)[0]
 
+    def residuals(self, target: Terms, given: Terms) -> np.ndarray:
+        """Pearson's for counts. Others stay on one scale, so that effects within a step add up."""
+        model = self.modeller(target, 1)(given, ())
+        if not model or not model.fits:
+            return np.zeros(len(self.embedding.complete_rows(target, given)))
+        (fit,) = model.fits
+        return fit.errors if fit.noise_design is None else fit.errors / fit.roots
+
     def load(self, target: Terms, given: Terms) -> float:
         return max(super().load(target, given), min(len(given) / _MOST_TERMS, 2))

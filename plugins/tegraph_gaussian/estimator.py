@@ -104,6 +104,10 @@ class PreparedGaussian(Prepared):
         change += Model(self.moments, target, given).gain([source]).nats[0] - change.mean()
         return change
 
+    def residuals(self, target: Terms, given: Terms) -> np.ndarray:
+        model = Model(self.moments, target, given)
+        return model.errors(model.rows)[0]
+
     def fewest_samples(self, *roles: Terms) -> int:
         return len(self.moments.fixed) + 1 + sum(len(self.moments.positions(r)) for r in roles)
 

@@ -22,6 +22,8 @@ class Greedy(Pruner):
         Whether to try pairs of terms once no single one passes. By default, where that is cheap.
     """
 
+    conditional = True
+
     def __init__(self, *, pairs: bool | Literal["auto"] = "auto", estimator: Any = None) -> None:
         if not isinstance(pairs, bool) and pairs != "auto":
             raise InputError(f"pairs must be True, False or 'auto', not {pairs!r}")

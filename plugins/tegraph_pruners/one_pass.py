@@ -26,6 +26,8 @@ class Pairwise(Pruner):
 class Conditional(Pruner):
     """Tests each term given the target's own past and every other candidate."""
 
+    conditional = True
+
     def first_query(self, task: Task) -> Query:
         if not _can_condition_on_all(task):
             return task.query(task.candidates, task.past)

@@ -57,6 +57,10 @@ def warn(message: str) -> None:
     warnings.warn(message, TegraphWarning, stacklevel=level)
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def listing(items: Iterable[Any], most: int = 8) -> str:
     """Quote the first few items.
 

@@ -154,7 +154,7 @@ def test_long_coupled_series_are_given_no_season(seed):
     common = fading_sums(rng.normal(size=(100_000, 1)), 0.9)
     values = rng.normal(size=(100_000, 20)) + 0.15 * common
     graph = tg.discover(values, estimator="gaussian", max_lag=1, history=1, targets=0)
-    assert graph.settings["adjusted_for"] == []
+    assert graph.settings["adjusted_for"] == ["the past of 1 hidden driver"]
 
 
 def interrupted(values, way, rng):

@@ -29,6 +29,7 @@ def test_the_main_job_on_saliva(cli, saliva, tmp_path):
         "day",
         "--correction",
         "target",
+        "--no-same-step",
         "--out",
         tmp_path / "s.graphml",
     )

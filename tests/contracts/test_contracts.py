@@ -87,6 +87,8 @@ def test_a_serial_estimator_stays_on_the_callers_thread():
 @pytest.mark.parametrize("estimator", BUNDLED)
 def test_a_task_gives_the_same_answer_after_pickling(estimator):
     class Remote(tg.Pruner):
+        conditional = True
+
         def select(self, task):
             return tg.pruner("greedy").select(pickle.loads(pickle.dumps(task)))
 

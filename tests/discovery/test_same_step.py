@@ -8,7 +8,7 @@ import tegraph as tg
 from tegraph.contracts import Link, Selection
 
 A, B, C = range(3)
-PLAIN = {"max_lag": 1, "history": 1, "adjust": False, "estimator": "gaussian"}
+PLAIN = {"max_lag": 1, "history": 1, "adjust": False, "estimator": "gaussian", "same_step": True}
 
 
 def system(n_steps=20_000):
@@ -84,12 +84,12 @@ def test_a_pair_of_labels_has_no_effect():
 
 def test_arrows_and_pairs_share_one_correction():
     pruner = Stating([(A, C, (1,), 0.02)], [(A, B, (0,), 0.001), (B, C, (0,), 0.04)])
-    graph = tg.discover(system(500), pruner=pruner, alpha=0.06, **PLAIN)
-    # Three targets and two pairs are five tests.
-    assert [*graph.undirected.qvalue, *graph.edges.qvalue] == pytest.approx([0.005, 0.05])
-    assert graph.threshold == pytest.approx(0.06 * 2 / 5)
+    graph = tg.discover(system(500), pruner=pruner, alpha=0.09, **PLAIN)
+    # Each kind has a test for each of three targets, and its ranks start from its share.
+    assert [*graph.undirected.qvalue, *graph.edges.qvalue] == pytest.approx([0.012, 0.08])
+    assert graph.threshold == pytest.approx(0.09 * 0.75 / 3)
     graph = tg.discover(system(500), pruner=pruner, correction="target", **PLAIN)
-    assert (len(graph.undirected), graph.threshold) == (2, 0.05)
+    assert (len(graph.undirected), graph.threshold) == (1, pytest.approx(0.0375))
 
 
 def test_min_te_removes_both_kinds():

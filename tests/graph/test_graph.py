@@ -70,9 +70,10 @@ def test_a_graph_of_format_1_opens(tmp_path):
 )
 def test_format_1_gets_its_search_back_from_its_settings(tmp_path, options, n_sources, threshold):
     path = tmp_path / "graph.json"
-    graph = tg.discover(chain() | {"flat": np.ones(2000)}, alpha=0.01, max_lag=2, **options)
+    options = options | {"alpha": 0.01, "max_lag": 2, "same_step": False}
+    graph = tg.discover(chain() | {"flat": np.ones(2000)}, **options)
     graph.save(path)
-    new = ("undirected", "n_candidates", "threshold")
+    new = ("undirected", "factors", "n_candidates", "threshold")
     old = {key: value for key, value in json.loads(path.read_text()).items() if key not in new}
     path.write_text(json.dumps(old | {"version": 1}))
     loaded = tg.CausalGraph.load(path)
@@ -89,6 +90,7 @@ def test_a_graph_of_format_2_opens_and_is_written_the_same(tmp_path):
     assert graph.edges[["effect", "sign"]].to_numpy().tolist() == [[0.87, 1], [-0.82, -1]]
     assert graph.undirected.to_numpy().tolist() == [[1, ("left", 2), 0.2, -0.5, 1e-6, 3e-6]]
     assert (graph.n_candidates[("left", 2)], graph.threshold) == (6, 0.005)
+    assert graph.factors["factor_1"].tolist()[:2] == [0.5, -0.25]
     graph.save(tmp_path / "graph.json")
     assert (tmp_path / "graph.json").read_text() == (STORED / "graph-v2.json").read_text()
 

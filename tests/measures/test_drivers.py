@@ -196,6 +196,8 @@ def test_out_te_counts_arrows_at_lag_0_and_no_undirected_pair(options):
 class Oracle(tg.Pruner):
     """Returns `mixed_graph`."""
 
+    same_step = True
+
     def select(self, task):
         links = {1: [Link(0, (0,), 1e-9)], 2: [Link(1, (1,), 1e-9)]}.get(task.target, [])
         return Selection(task.target, links, undirected=[Link(2, (0,), 1e-9)] * (task.target == 3))
@@ -207,6 +209,7 @@ def test_stability_follows_arrows_at_lag_0_and_no_undirected_pair(estimator):
     assert len(found.graph.undirected) == 1
     assert set(zip(found.links.source, found.links.target, strict=True)) == {("x", "y"), ("y", "z")}
     assert found.links.frequency.tolist() == [1, 1]
+    assert found.undirected.to_numpy().tolist() == [["z", "w", 1, True]]
     assert set(found.drivers.query("out_te > 0.15").index) == {"x", "y"}
 
 

@@ -186,8 +186,8 @@ def with_a_walk():
 
 
 def with_a_square():
-    data = chain(400)
-    return data | {"square": delayed(data["d"]) ** 2 + data["a"] / 9}, {}
+    data, noise = chain(400), np.random.default_rng(1).normal(size=400)
+    return data | {"square": delayed(data["d"]) ** 2 + noise / 9}, {}
 
 
 @pytest.mark.parametrize(("case", "reason"), [(with_a_walk, "drifting"), (with_a_square, "auto")])

@@ -117,7 +117,7 @@ def test_few_sparse_taxa_get_a_parent():
 def test_two_chance_parents_do_not_vouch_for_each_other(pruner):
     """Given the other, one has a p-value near 1e-5, though neither entered below 1e-3."""
     data = tg.simulate.sparse_taxa(seed=39).data
-    edges = tg.discover(data, pruner=pruner, targets=286).edges
+    edges = tg.discover(data, pruner=pruner, targets=286, same_step=False).edges
     assert len(edges) == 2
     assert edges.pvalue.min() > 1e-3
 
@@ -139,5 +139,5 @@ def test_qvalues_count_each_target_and_each_further_link():
         Selection(2, []),
     ]
     expected = stats.false_discovery_control([0.001, 0.04, 0.035, 1])
-    qvalues = correct_links(selections, 0.05, "fdr")[0]
+    qvalues = correct_links(selections, 0.05, "fdr", same_step=False)[0].qvalues
     assert [qvalues[p] for p in (0.001, 0.04, 0.035)] == pytest.approx(expected[:3])

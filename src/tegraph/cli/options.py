@@ -42,6 +42,7 @@ DISCOVERY: Group = {
     "allowed": (list[str], "Consider only this link, written 'a->b'. Repeatable."),
     "forbidden": (list[str], "Never draw this link, written 'a->b'. Repeatable."),
     "min_te": (float, "Leave out links weaker than this."),
+    "same_step": (bool, "Look for links within one step, and hidden drivers. [default: auto]"),
     "checkpoint": (Path, "A file that keeps finished targets. The same command resumes from it."),
     **TEST,
     **GIVEN,

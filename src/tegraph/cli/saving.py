@@ -62,7 +62,10 @@ class Destinations:
                 output.say(note)
         links = "" if graph is None else f" Links: {len(graph.edges)}."
         if graph is not None and len(graph.undirected):
-            links += f" Undirected pairs: {len(graph.undirected)}."
+            hint = "" if self._undirected else " (see --undirected)"
+            links += f" Undirected pairs: {len(graph.undirected)}{hint}."
+        if graph is not None and not graph.factors.empty:
+            links += f" Hidden drivers: {graph.factors.shape[1]}."
         output.say(
             f"Variables: {len(series.names)}. Rows: {len(series)}. "
             f"Estimator: {settings['estimator'] or 'none'}. "

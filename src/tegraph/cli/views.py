@@ -57,7 +57,7 @@ def pairs(table: pd.DataFrame) -> View:
 def subsamples(found: "tg.Stability", links: bool) -> View:
     from tegraph.output.report.graph_report import graph_page
 
-    page = partial(graph_page, found.graph, drivers=found.drivers, frequencies=found.links)
+    page = partial(graph_page, found.graph, drivers=found.drivers, subsamples=found)
     return View(partial(tg.plot.stability, found, links=links), page)
 
 

@@ -56,7 +56,7 @@ class Embedding:
         self.series = series
         self.n_variables = len(series.names)
         self.lags = tuple(sorted({0, *lags}))
-        self._mask, self.unbroken = mask, mask is None and series.unbroken
+        self.mask, self.unbroken = mask, mask is None and series.unbroken
         self.nuisance = nuisance or Nuisance.none(len(series), self.n_variables)
         self.surrogates = surrogates or Surrogates()
         self.seed = seed
@@ -68,7 +68,7 @@ class Embedding:
         if self.unbroken:
             return np.arange(self.lags[-1], len(self.series))
         usable = self.series.age >= self.lags[-1]
-        return np.flatnonzero(usable if self._mask is None else usable & self._mask)
+        return np.flatnonzero(usable if self.mask is None else usable & self.mask)
 
     def terms(self, variables: Any, lags: Any) -> np.ndarray:
         """Each of `variables` at each of `lags`; either may be one int."""

@@ -174,6 +174,10 @@ class Prepared:
         rows = self.embedding.complete_rows(source, target, given)
         return self.estimator.local(*self.embedding.arrays(source, target, given, rows))
 
+    def residuals(self, target: Terms, given: Terms) -> np.ndarray:
+        """A one-column target less its forecast, for each complete row, or NotImplementedError."""
+        raise NotImplementedError
+
     def model(self, source: Terms, target: Terms, given: Terms) -> Any:
         """What was fitted for an estimate, for users to look into, or NotImplementedError."""
         raise NotImplementedError

@@ -30,16 +30,23 @@ class Nuisance:
         For each variable, whether it has a near-unit root, so that its level can match by chance.
     robust : bool
         Whether tests must also withstand heteroscedasticity and autocorrelation.
+    n_of_factors : int
+        How many of the columns, at the end, are the past of hidden drivers.
     """
 
     names: tuple[str, ...]
     columns: np.ndarray
     drifting: np.ndarray
     robust: bool = False
+    n_of_factors: int = 0
 
     @classmethod
     def none(cls, n_rows: int, n_variables: int) -> "Nuisance":
         return cls((), np.empty((n_rows, 0)), np.zeros(n_variables, dtype=bool))
+
+    @property
+    def without_factors(self) -> np.ndarray:
+        return self.columns[:, : self.columns.shape[1] - self.n_of_factors]
 
     @property
     def slow(self) -> bool:

@@ -180,6 +180,8 @@ class Pruner(Component):
     workers: Workers = "threads"
     #: Whether it looks at `Task.present`, and for undirected links. `Task.family` then has lag 0.
     same_step = False
+    #: Whether it keeps only direct links, and leaves the engine to look within a step after it.
+    conditional = False
 
     def __init__(self, *, estimator: Any = None) -> None:
         self.estimator = estimator

@@ -2,14 +2,17 @@
 
 from bisect import bisect_left
 from collections.abc import Collection, Hashable, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
 
 from tegraph.adjusting.plan import Plan, left_open, make_plan, stated_lags
 from tegraph.adjusting.scales import rescaled
-from tegraph.contracts import Embedding, Estimates, Prepared, Pruner, Query
+from tegraph.contracts import Embedding, Estimates, Prepared, Pruner, Query, Terms
 from tegraph.contracts.nuisance import Nuisance
 from tegraph.discovery import record
 from tegraph.discovery.choice import (
@@ -23,9 +26,10 @@ from tegraph.discovery.choice import (
 )
 from tegraph.discovery.options import PER_NAT, Options
 from tegraph.discovery.rows import as_mask, as_surrogates, check_surrogates
-from tegraph.errors import listing, warn
+from tegraph.errors import counted, listing, warn
 from tegraph.running.scheduling import run_queries
 from tegraph.running.workers import Workers
+from tegraph.same_step.factors import factor_past
 from tegraph.series.timeseries import TimeSeries
 
 # A chosen history has to leave room for the sources.
@@ -66,6 +70,14 @@ class Analysis:
     ) -> None:
         table = series if table is None else table
         options.check(table)
+        self._again = partial(
+            Analysis, series, workers=workers, targets=targets, every_lag=every_lag
+        )
+        self._pruners = pruners
+        #: Of each variable on each hidden driver that `beside_factors` allowed for.
+        self.loadings = np.empty((len(series.names), 0))
+        #: What a search has to say for itself, after the other `notes`.
+        self.remarks: list[str] = []
         #: `series` is this on the scales that were chosen.
         self.as_given, n_notes = series, len(series.notes)
         choices = [options.estimator, *(p.estimator for p in pruners if p.estimator is not None)]
@@ -78,8 +90,10 @@ class Analysis:
         own_lags = left_open(*reach) and all(map(looks_back, choices))
         choosing = plan is None and not own_lags
         alone = choosing and options.adjust and left_open(*reach) and len(choices) == 1
-        if kernels := alone and kernel_lags(series, options.estimator):
-            stated, choosing = Plan(kernels, 1), False
+        #: The lags that stand for the estimator's own kernels, if it has any for these data.
+        self.kernels = kernel_lags(series, options.estimator) if alone else ()
+        if self.kernels:
+            stated, choosing = Plan(self.kernels, 1), False
             nuisance = replace(Nuisance.none(len(series), len(series.names)), robust=True)
         self.plan = make_plan(
             series,
@@ -106,6 +120,30 @@ class Analysis:
         )
         check_surrogates(self.embedding)
         self.chooser = Chooser(self.embedding, options.estimator, options.test)
+
+    def beside_factors(self, loadings: np.ndarray) -> "Analysis":
+        """The same, with the past of these hidden drivers among the nuisance terms."""
+        own, past = self.embedding.nuisance, factor_past(self.embedding, loadings)
+        names = (*own.names, f"the past of {counted(loadings.shape[1], 'hidden driver')}")
+        columns = np.hstack([own.columns, past])
+        nuisance = replace(own, names=names, columns=columns, n_of_factors=past.shape[1])
+        analysis = self._again(self.options, nuisance=nuisance, pruners=self._pruners)
+        analysis.loadings = loadings
+        return analysis
+
+    def with_chosen_lags(self) -> "Analysis":
+        """The same under "auto", for an estimator that finds its own lags."""
+        options = replace(self.options, estimator="auto", test="auto")
+        analysis = self._again(options, nuisance=self.plan.nuisance, targets=None)
+        analysis.loadings = self.loadings
+        return analysis
+
+    def residuals(self, prepared: Prepared, target: Terms, given: Terms) -> np.ndarray:
+        """From a flexible estimator if `prepared` makes no forecast, and none if neither does."""
+        for own in chain([prepared], islice(self.chooser.flexible(), 1)):
+            with suppress(NotImplementedError):
+                return own.residuals(target, given)
+        return np.empty(0)
 
     def varying(self) -> list[int]:
         """The variables that can take part. The user is warned of the others."""
@@ -171,7 +209,7 @@ class Analysis:
 
     def notes(self) -> tuple[str, ...]:
         """What was done to the data."""
-        return record.notes(self.embedding, self.chooser.used)
+        return (*record.notes(self.embedding, self.chooser.used), *self.remarks)
 
     def reason(self) -> str:
         """Why the latest call of `prepared` gave what it did."""

@@ -42,9 +42,13 @@ class Candidates(Mapping[int, np.ndarray]):
         self._pool, self._usual = np.array(sources, dtype=np.intp), allowed is None
         self._size = len(series.names)
         self._verdicts: dict[int, dict[int, bool]] = {target: {} for target in targets}
-        for pairs, verdict in ((allowed, True), (forbidden, False)):
-            for source, target in pairs or ():
-                self._verdicts.get(series.index(target), {})[series.index(source)] = verdict
+        self._stated = {
+            (series.index(source), series.index(target)): verdict
+            for pairs, verdict in ((allowed, True), (forbidden, False))
+            for source, target in pairs or ()
+        }
+        for (source, target), verdict in self._stated.items():
+            self._verdicts.get(target, {})[source] = verdict
         self._verdicts = {t: verdicts for t, verdicts in self._verdicts.items() if len(self[t])}
 
     def __getitem__(self, target: int) -> np.ndarray:
@@ -52,6 +56,29 @@ class Candidates(Mapping[int, np.ndarray]):
         verdicts = self._verdicts[target] | {target: False}
         permitted[list(verdicts)] = list(verdicts.values())
         return self._pool[permitted[self._pool]]
+
+    def permits(self, source: int, target: int) -> bool:
+        return target in self._verdicts and source in self[target]
+
+    def direction(self, a: int, b: int) -> int:
+        """+1 if `allowed` and `forbidden` leave only a → b, −1 if only b → a, and else 0."""
+        forward, back = (self._stated.get(link, self._usual) for link in ((a, b), (b, a)))
+        return forward - back
+
+    def n_pairs(self, among: list[int]) -> int:
+        """How many unordered pairs of these variables may be linked."""
+        targets, inside = [v for v in among if v in self._verdicts], np.zeros(self._size, bool)
+        inside[among] = True
+        permitted = np.zeros((len(targets), self._size), dtype=bool)
+        for row, target in zip(permitted, targets, strict=True):
+            row[self[target]] = True
+        permitted &= inside
+        both_ways = permitted[:, targets] & permitted[:, targets].T
+        return int(np.count_nonzero(permitted) - np.count_nonzero(both_ways) // 2)
+
+    def unlimited(self, targets: list[int]) -> dict[int, np.ndarray]:
+        """Every source, for other targets."""
+        return {target: self._pool[self._pool != target] for target in targets}
 
     def __iter__(self) -> Iterator[int]:
         return iter(self._verdicts)

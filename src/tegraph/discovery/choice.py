@@ -1,8 +1,8 @@
 """Which estimator serves which target, and why."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cache, cached_property
 from typing import Any, NamedTuple, TypeAlias
@@ -103,6 +103,17 @@ class Chooser:
         self.chosen[tuple(targets), first] = chosen
         return chosen.prepared
 
+    @contextmanager
+    def unrecorded(self) -> Iterator[None]:
+        """For choices that no result reports."""
+        chosen = self.chosen.copy()
+        yield
+        self.chosen = chosen
+
+    def flexible(self) -> Iterator[Prepared]:
+        """The estimators that take over from one that does not fit, the best rated first."""
+        return self._offers("narrow")
+
     def review(
         self, models: Models, choice: EstimatorChoice | None = None, *, pilot: Workers | None = None
     ) -> None:
@@ -165,13 +176,15 @@ class Chooser:
     def _switch(self, first: Prepared, targets: Sequence[int], misfits: list[tuple]) -> Chosen:
         """The best-rated estimator for which the samples suffice."""
         terms = [*targets, *(term for culprits, _ in misfits for term in culprits)]
-        width = "wide" if self._is_wide(terms) else "narrow"
-        offers = {spec.name: spec.takes_over.get(width, 0) for spec in _usable_specs()}
         reason = f"{first.estimator.label} {misfits[0][1]}"
-        for name in sorted(filter(offers.get, offers), key=lambda name: -offers[name]):
-            if self._own_load(self._prepare(name), targets) <= LOAD_THAT_MISLEADS:
-                return Chosen(self._prepare(name), reason)
+        for prepared in self._offers("wide" if self._is_wide(terms) else "narrow"):
+            if self._own_load(prepared, targets) <= LOAD_THAT_MISLEADS:
+                return Chosen(prepared, reason)
         return Chosen(first, f"{reason}, but the samples are too few for any other estimator")
+
+    def _offers(self, width: str) -> Iterator[Prepared]:
+        offers = {spec.name: spec.takes_over.get(width, 0) for spec in _usable_specs()}
+        return map(self._prepare, sorted(filter(offers.get, offers), key=lambda n: -offers[n]))
 
     def _too_wide(self, prepared: Prepared, targets: Sequence[int]) -> tuple[Terms, str] | None:
         if self._is_wide(targets) and self._own_load(prepared, targets) > 1:

@@ -7,7 +7,7 @@ from inspect import signature
 from numbers import Real
 from os import PathLike
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, Literal
 
 from tegraph.adjusting.plan import Lags, Reach
 from tegraph.contracts import Pruner
@@ -15,8 +15,9 @@ from tegraph.discovery.analysis import Analysis
 from tegraph.discovery.candidates import Candidates, as_pairs
 from tegraph.discovery.choice import EstimatorChoice
 from tegraph.discovery.measuring import build_graph
-from tegraph.discovery.options import Options
-from tegraph.discovery.pruning import as_pruners, prune_network
+from tegraph.discovery.network import Network
+from tegraph.discovery.options import Options, looks_within_a_step
+from tegraph.discovery.pruning import as_pruners
 from tegraph.discovery.record import deciding
 from tegraph.discovery.rows import series_for
 from tegraph.errors import InputError, check_choice
@@ -45,6 +46,7 @@ def discover(
     forbidden: Any = None,
     given: Any = (),
     min_te: float = 0.0,
+    same_step: bool | Literal["auto"] = "auto",
     estimator: EstimatorChoice = "auto",
     test: Any = "auto",
     max_lag: Reach = "auto",
@@ -81,8 +83,11 @@ def discover(
         Variables that are always conditioned on, and are never sources.
     min_te : float
         Leave out links weaker than this, in `unit`.
+    same_step : bool or "auto"
+        Whether to look for links within one step, and for hidden drivers. ``"auto"`` does, except
+        under ``adjust=False``, under `lags` without 0, and where the pruner cannot.
     estimator, test, max_lag, lags, history, adjust, unit, seed, mask, surrogates
-        As for `transfer_entropy`.
+        As for `transfer_entropy`. `lags` may also hold 0.
     n_jobs : int, optional
         The number of workers. By default every core, where that is faster.
     executor : dask.distributed.Client or concurrent.futures.Executor, optional
@@ -112,6 +117,7 @@ def discover_with_analysis(data: Any, **options: Any) -> tuple[CausalGraph, Anal
     forbidden = as_pairs(series, "forbidden", asked.forbidden)
     fixed = series.indices(asked.given)
     wanted = set(series.indices(names if asked.targets is None else asked.targets))
+    within, asked.lags = looks_within_a_step(asked.same_step, asked.lags, asked.adjust, pruners)
     shared = Options(*(getattr(asked, field.name) for field in fields(Options)))
     check_pairs(len(names), len(wanted), _BYTES_PER_PAIR, "use fewer, or some targets= at a time")
     search = {
@@ -133,16 +139,17 @@ def discover_with_analysis(data: Any, **options: Any) -> tuple[CausalGraph, Anal
         kept = None
         if asked.checkpoint is not None:
             stated = deciding(shared, analysis.plan, analysis.embedding)
+            if not within and any(item.same_step for item in pruners):
+                stated["same_step"] = False  # otherwise the pruners' own rounds are the same
             run = run_digests(series, stated | search | {"pruner_options": pruners})
             method = method_versions([asked.estimator, *pruners, stated.get("test")])
             kept = workers.enter_context(closing(Checkpoint(asked.checkpoint, run, method)))
         varying = analysis.varying()
         ends = [v for v in varying if v not in fixed], [v for v in varying if v in wanted]
         candidates = Candidates(series, *ends, allowed, forbidden)
-        results = prune_network(
-            analysis, pruners, candidates, given=fixed, alpha=asked.alpha, checkpoint=kept
-        )
-        return build_graph(analysis, results, search, varying), analysis
+        network = Network(pruners, candidates, fixed, asked.alpha, asked.correction, kept, within)
+        analysis, results, within = network.search(analysis)
+        return build_graph(analysis, results, search | {"same_step": within}, varying), analysis
 
 
 def _check_thresholds(alpha: Any, correction: str, min_te: Any) -> None:

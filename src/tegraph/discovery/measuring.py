@@ -7,18 +7,18 @@ from operator import is_not
 from typing import Any
 
 import numpy as np
-from scipy.special import chdtri
 
 from tegraph import registry
-from tegraph.contracts import Estimates
+from tegraph.contracts import Estimates, Selection
 from tegraph.discovery.analysis import Analysis
 from tegraph.discovery.near_misses import explain_empty
 from tegraph.discovery.pruned import Pruned
-from tegraph.discovery.same_step import measure_pairs
 from tegraph.discovery.twins import interchangeable
+from tegraph.discovery.undirected import measure_pairs
 from tegraph.discovery.untested import find_untested
 from tegraph.errors import warn
-from tegraph.graph import CausalGraph, edge_table, undirected_table
+from tegraph.graph import CausalGraph, edge_table, factor_table, undirected_table
+from tegraph.numerics.pvalues import implied_information
 from tegraph.significance.corrections import correct_links
 from tegraph.significance.effects import Effects
 
@@ -30,8 +30,9 @@ def build_graph(
 ) -> CausalGraph:
     """`search` holds the options that only `discover` has."""
     alpha, correction, min_te = search["alpha"], search["correction"], search["min_te"]
-    qvalues, threshold = correct_links([result.selection for result in results], alpha, correction)
-    results = [result.below(threshold) for result in results]
+    selections = [result.selection for result in results]
+    lagged, within = correct_links(selections, alpha, correction, search["same_step"])
+    results = [result.below(lagged.threshold, within.threshold) for result in results]
 
     names, (final, arrows) = analysis.series.names, _measure_arrows(analysis, results, min_te)
     scan, edges, pairs = analysis.plan.reach, [], []
@@ -47,12 +48,13 @@ def build_graph(
         lags, ends = link.lags, (link.source, target)
         if any(lags) and ends in delays:
             lags = (0,) * (0 in lags) + delays[ends]
+        qvalues = (within if 0 in lags else lagged).qvalues
         measures = te, link.pvalue, qvalues[link.pvalue], *signed[ends]
         edges.append((*(names[end] for end in ends), lags, *measures))
     for target, link, information, effect in measure_pairs(analysis, final, effects):
         if not information < min_te:
             a, b = (names[end] for end in sorted((link.source, target)))
-            pairs.append((a, b, information, effect, link.pvalue, qvalues[link.pvalue]))
+            pairs.append((a, b, information, effect, link.pvalue, within.qvalues[link.pvalue]))
 
     settings, notes, near_misses = analysis.settings(), analysis.notes(), list[tuple]()
     untested = find_untested(analysis.embedding, results, varying)
@@ -60,7 +62,9 @@ def build_graph(
         warn(note)
     notes = (*notes, *interchangeable(results), *untested.notes)
     if not edges and not pairs:
-        needed = alpha / max(len(results), 1) if correction == "fdr" else alpha
+        needed = correct_links(
+            [Selection(r.task.target, []) for r in results], alpha, correction, search["same_step"]
+        )[0].threshold
         emptied = [result.keeping(lambda _: False) for result in untested.tested]
         explanation, near_misses = explain_empty(analysis, emptied, needed, min_te)
         notes = (*notes, explanation)
@@ -68,9 +72,10 @@ def build_graph(
         nodes=list(names),
         edges=edge_table(sorted(edges, key=lambda edge: (np.isnan(edge[3]), -edge[3]))),
         undirected=undirected_table(sorted(pairs, key=lambda pair: (np.isnan(pair[2]), -pair[2]))),
+        factors=factor_table(names, analysis.loadings),
         n_samples={names[target]: count for target, _, _, count in arrows},
         n_candidates={names[result.task.target]: len(result.task.family) for result in results},
-        threshold=threshold,
+        threshold=lagged.threshold,
         histories={names[result.task.target]: result.history for result in results},
         **analysis.choices(),
         settings=settings | search,
@@ -88,7 +93,9 @@ def _measure_arrows(
     final, arrows = {result.task.target: result for result in results}, list[tuple]()
     while results := [result for result in results if result.selection.links]:
         unsettled = []
-        for result, (_, te, n_samples, _) in zip(results, _answers(analysis, results), strict=True):
+        for result, (_, te, n_samples, _) in zip(
+            results, estimates(analysis, results), strict=True
+        ):
             target, links = result.task.target, result.selection.links
             if analysis.options.adjust and (te == 0).any():
                 te = te + _implied(result, te == 0, n_samples) * analysis.per_nat
@@ -104,18 +111,21 @@ def _measure_arrows(
 
 
 def _implied(result: Pruned, unmeasured: np.ndarray, n_samples: np.ndarray) -> np.ndarray:
-    """For links that pass a test given the other parents but are too weak for their estimator: the
-    TE at which a likelihood-ratio test, 2 n TE ~ χ²₁, has the same p-value. For the rest, 0."""
-    prepared, query, statistics = result.task.prepared, result.measure, np.zeros(len(n_samples))
+    """For links that pass a test given the other parents but are too weak for their estimator, the
+    `implied_information`. For the rest, 0."""
+    prepared, query, implied = result.task.prepared, result.measure, np.zeros(len(n_samples))
     rng, level = np.random.default_rng([prepared.embedding.seed, *query.target]), result.task.level
     search = prepared.search(query.target, query.given, rng)
     for at in np.flatnonzero(unmeasured).tolist():
-        if (pvalue := search.screen(list(query.sources[at]), level)) <= level.alpha:
-            statistics[at] = chdtri(1, max(pvalue, 1e-300))
-    return statistics / 2 / np.maximum(n_samples, 1)
+        link = result.selection.links[at]
+        pvalue = link.pvalue if 0 in link.lags else search.screen(list(query.sources[at]), level)
+        if pvalue <= level.alpha:
+            implied[at] = implied_information(pvalue, n_samples[at])
+    return implied
 
 
-def _answers(analysis: Analysis, results: list[Pruned]) -> list[Estimates]:
+def estimates(analysis: Analysis, results: list[Pruned]) -> list[Estimates]:
+    """The answer to each result's `measure`, in the user's unit."""
     questions = [(r.task.prepared, r.measure) for r in results if r.measured is None]
     new = iter(analysis.estimate(questions, repeatable=True))
     return [

@@ -32,23 +32,29 @@ class Pruned:
         given = np.concatenate([task.given, self.past, *parents])
         return Query(parents, task.embedding.terms(task.target, 0), given)
 
-    def keeping(self, keep: Callable[[Link], bool]) -> "Pruned":
-        """With only the arrows to `keep`. The others become near misses."""
+    def keeping(self, keep: Callable[[Link], bool], *, as_misses: bool = True) -> "Pruned":
+        """With only the arrows to `keep`. By default the others become near misses."""
         links, terms = self.selection.links, self.task.embedding.terms
         if not (lost := [link for link in links if not keep(link)]):
             return self
-        misses = {int(terms(link.source, link.lags[0])[0]): link.pvalue for link in lost}
-        kept, misses = list(filter(keep, links)), {**self.selection.misses, **misses}
+        misses = {int(terms(k.source, k.lags[0])[0]): k.pvalue for k in lost if as_misses}
+        kept = [link for link in links if link not in lost]
+        misses = {**self.selection.misses, **misses}
         return Pruned(self.task, replace(self.selection, links=kept, misses=misses))
+
+    def with_links(self, links: Iterable[Link]) -> "Pruned":
+        """With these arrows in place of its own."""
+        return Pruned(self.task, replace(self.selection, links=list(links)))
 
     def with_pairs(self, pairs: Iterable[Link]) -> "Pruned":
         """With these undirected links in place of its own."""
         return replace(self, selection=replace(self.selection, undirected=list(pairs)))
 
-    def below(self, threshold: float) -> "Pruned":
-        """With only the links, of either kind, whose p-value is at most `threshold`."""
-        result, pairs = self.keeping(lambda k: k.pvalue <= threshold), self.selection.undirected
-        return result.with_pairs(k for k in pairs if k.pvalue <= threshold) if pairs else result
+    def below(self, lagged: float, within: float | None = None) -> "Pruned":
+        """With only the links whose p-value passes. `within` is for lag 0 and for pairs."""
+        within, pairs = lagged if within is None else within, self.selection.undirected
+        result = self.keeping(lambda k: k.pvalue <= (within if 0 in k.lags else lagged))
+        return result.with_pairs(k for k in pairs if k.pvalue <= within) if pairs else result
 
 
 def link_terms(embedding: Embedding, links: Iterable[Link]) -> list[list[int]]:

@@ -10,10 +10,11 @@ import numpy as np
 
 from tegraph import registry
 from tegraph.contracts import Level, Link, Prepared, Problem, Pruner, Query, Selection, Task
+from tegraph.contracts.embedding import NO_TERMS
 from tegraph.discovery.analysis import Analysis
 from tegraph.discovery.options import check_targets_exist
 from tegraph.discovery.pruned import Pruned, link_terms
-from tegraph.discovery.same_step import carry_over, check_directions, merge_pairs
+from tegraph.discovery.undirected import carry_over, check_directions, merge_pairs
 from tegraph.errors import InputError, PluginError, listing, warn
 from tegraph.numerics.pvalues import sidak
 from tegraph.running.checkpoint import Checkpoint
@@ -41,13 +42,18 @@ def prune_network(
     given: Sequence[int] = (),
     alpha: float,
     checkpoint: Checkpoint | None = None,
+    name: str = "",
+    same_step: bool = True,
 ) -> list[Pruned]:
-    """Call each pruner once, to choose among the links that the one before kept."""
+    """Call each pruner once, to choose among the links that the one before kept.
+
+    `name` tells this search from others in the `checkpoint`.
+    """
     level = Level(alpha, alpha / max(len(sources_by_target), 1) / analysis.plan.n_searches)
-    network = _Network(analysis, sources_by_target, given, level)
+    network = _Network(analysis, sources_by_target, given, level, same_step)
     with reporting(analysis.workers.progress, "choosing estimators", "", 0):
         settled = [network.settle(pruner) for pruner in pruners]
-    if checkpoint:
+    if checkpoint and not name:
         used = [prepared for stage in settled for prepared in stage.values()]
         checkpoint.admit(used, given, switched=analysis.chooser.switched)
 
@@ -57,7 +63,8 @@ def prune_network(
             network.task(target, prepared, pruners[: stage + 1], results.get(target))
             for target, prepared in settled[stage].items()
         ]
-        found = _prune(analysis, pruner, tasks, checkpoint, stage, last=stage == len(pruners) - 1)
+        last = stage == len(pruners) - 1
+        found = _prune(analysis, pruner, tasks, checkpoint, f"{name}{stage}", last=last)
         if stage and not pruner.same_step:
             found = {target: carry_over(results[target], found[target]) for target in found}
         results = {target: result.below(alpha) for target, result in merge_pairs(found).items()}
@@ -74,6 +81,7 @@ class _Network:
     sources: Mapping[int, np.ndarray]
     given: Sequence[int]
     level: Level
+    same_step: bool
 
     def settle(self, pruner: Pruner) -> dict[int, Prepared]:
         """Each target's estimator under `pruner`, with "auto" decided on a pilot search."""
@@ -102,9 +110,10 @@ class _Network:
         analysis, sources = self.analysis, self.sources[target]
         embedding, terms = analysis.embedding, analysis.embedding.terms
         family = candidates = terms(sources, analysis.lags).astype(np.int32)  # all are held at once
-        if any(pruner.same_step for pruner in pruners):
+        if self.same_step and any(pruner.same_step for pruner in pruners):
             family = terms(sources, (0, *analysis.lags)).astype(np.int32)
-        past, screened_at, present = analysis.past([target], prepared), 0.0, None
+        past, screened_at = analysis.past([target], prepared), 0.0
+        present = None if self.same_step else NO_TERMS
         if before:
             links, past = [*before.selection.links, *before.selection.undirected], before.past
             kept = np.array([t for own in link_terms(embedding, links) for t in own], dtype=np.intp)
@@ -125,7 +134,7 @@ def _prune(
     pruner: Pruner,
     tasks: list[Task],
     checkpoint: Checkpoint | None,
-    stage: int,
+    stage: str,
     last: bool,
 ) -> dict[int, Pruned]:
     """One pruner's checked answers, for all targets."""

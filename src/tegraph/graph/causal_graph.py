@@ -2,7 +2,8 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
-from itertools import permutations
+from functools import partial
+from itertools import count, permutations, takewhile
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +14,7 @@ from tegraph import writing
 from tegraph.errors import InputError, suggestion
 from tegraph.graph import exports, stored
 from tegraph.graph.display import Displayed
-from tegraph.graph.tables import TABLES, edge_table, undirected_table
+from tegraph.graph.tables import TABLES, edge_table, factor_name, factor_table, undirected_table
 from tegraph.limits import check_size
 from tegraph.series.tables import plain_names
 from tegraph.series.timeseries import name_index
@@ -42,6 +43,9 @@ class CausalGraph(Displayed):
     undirected : DataFrame
         A row for each pair that is dependent where the data show no direction:
         ``a, b, information, effect, pvalue, qvalue``.
+    factors : DataFrame
+        A row for each variable, and a column for each hidden driver that was allowed for: its
+        loading, the correlation of the driver with what the variable's past leaves unexplained.
     n_candidates : dict
         For each target searched, the number of terms that its p-values allow for.
     threshold : float or None
@@ -65,6 +69,7 @@ class CausalGraph(Displayed):
     nodes: list[Hashable]
     edges: pd.DataFrame
     undirected: pd.DataFrame = field(default_factory=lambda: undirected_table([]))
+    factors: pd.DataFrame = field(default_factory=pd.DataFrame)
     n_candidates: dict[Hashable, int] = field(default_factory=dict)
     threshold: float | None = None
     n_samples: dict[Hashable, int] = field(default_factory=dict)
@@ -76,6 +81,10 @@ class CausalGraph(Displayed):
     notes: tuple[str, ...] = ()
     near_misses: pd.DataFrame = field(default_factory=lambda: edge_table([]))
     untested: dict[Hashable, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.factors.empty:
+            object.__setattr__(self, "factors", factor_table(self.nodes))
 
     def parents(self, name: Hashable) -> list[Hashable]:
         """The sources of the arrows into `name`, in the order of `nodes`."""
@@ -94,6 +103,8 @@ class CausalGraph(Displayed):
     def to_networkx(self, *, undirected: bool = False) -> "nx.DiGraph":
         """Every node and arrow, with the columns of `edges` and the settings as attributes.
 
+        Each column of `factors` is an attribute of the nodes.
+
         With `undirected`, each such pair becomes two opposed edges with ``kind="undirected"``, and
         arrows get ``kind="directed"``. An arrow is never replaced by one of those edges.
         """
@@ -102,6 +113,8 @@ class CausalGraph(Displayed):
         graph = nx.DiGraph(**self.settings)
         graph.add_nodes_from(self.nodes)
         nx.set_node_attributes(graph, self.untested, "untested")
+        for factor, loadings in self.factors.items():
+            nx.set_node_attributes(graph, dict(zip(self.nodes, loadings, strict=True)), factor)
         arrows = self.edges.assign(kind="directed") if undirected else self.edges
         for edge in arrows.to_dict("records"):
             graph.add_edge(edge.pop("source"), edge.pop("target"), **edge)
@@ -145,8 +158,11 @@ class CausalGraph(Displayed):
         }
         reasons = graph.nodes(data="untested")
         untested = {names[node]: why for node, why in reasons if isinstance(why, str)}
+        factors = takewhile(partial(nx.get_node_attributes, graph), map(factor_name, count()))
+        loadings = [[own for _, own in graph.nodes(data=name, default=0)] for name in factors]
         return cls(
             nodes=list(names.values()),
+            factors=factor_table(list(names.values()), np.transpose(loadings)),
             edges=edge_table(edges),
             undirected=undirected_table(pairs.values()),
             settings=settings,
@@ -237,7 +253,7 @@ class CausalGraph(Displayed):
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, CausalGraph):
             return NotImplemented
-        rest = dict.fromkeys(TABLES)
+        rest = dict.fromkeys([*TABLES, "factors"])
         same_tables = all(getattr(self, key).equals(getattr(other, key)) for key in rest)
         return same_tables and vars(self) | rest == vars(other) | rest
 

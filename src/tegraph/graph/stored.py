@@ -7,8 +7,10 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from tegraph.errors import InputError
-from tegraph.graph.tables import TABLES, table_of
+from tegraph.graph.tables import TABLES, factor_table, table_of
 from tegraph.writing import write_json
 
 FORMAT = "tegraph.graph"
@@ -27,6 +29,7 @@ _BY_VARIABLE = {
 def save(parts: dict[str, Any], path: str | PathLike) -> None:
     content = {"format": FORMAT, "version": VERSION, **parts}
     content |= {key: parts[key].to_dict("records") for key in TABLES}
+    content["factors"] = parts["factors"].to_numpy().T.tolist()
     # Pairs, because the keys of a JSON object can only be text.
     content |= {key: list(parts[key].items()) for key in _BY_VARIABLE}
     write_json(content, path)
@@ -63,6 +66,7 @@ def _parts(content: dict[str, Any]) -> dict[str, Any]:
         key: table_of(columns, (row(link, columns) for link in content[key]))
         for key, columns in TABLES.items()
     }
+    tables["factors"] = factor_table(list(nodes), np.transpose(content.get("factors", ())))
     settings = dict(content["settings"])
     for key in ("targets", "given"):
         if settings.get(key):

@@ -1,9 +1,12 @@
 """The tables of a graph, in which every name keeps its type."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable, Sequence
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
+
+from tegraph.series.timeseries import name_index
 
 _EDGES = ("source", "target", "lags", "te", "pvalue", "qvalue", "effect", "sign")
 _UNDIRECTED = ("a", "b", "information", "effect", "pvalue", "qvalue")
@@ -23,6 +26,17 @@ def edge_table(rows: Iterable[tuple]) -> pd.DataFrame:
 def undirected_table(rows: Iterable[tuple]) -> pd.DataFrame:
     """`CausalGraph.undirected` from rows ``(a, b, information, effect, pvalue, qvalue)``."""
     return table_of(_UNDIRECTED, rows)
+
+
+def factor_table(nodes: Sequence[Hashable], loadings: ArrayLike = ()) -> pd.DataFrame:
+    """`CausalGraph.factors` from a row of loadings for each variable."""
+    table = np.array(loadings, dtype=float) if np.size(loadings) else np.empty((len(nodes), 0))
+    columns = pd.Index(list(map(factor_name, range(table.shape[-1]))), dtype=object)
+    return pd.DataFrame(table, name_index(list(nodes), "variable"), columns)
+
+
+def factor_name(place: int) -> str:
+    return f"factor_{place + 1}"
 
 
 def table_of(names: tuple[str, ...], rows: Iterable[tuple]) -> pd.DataFrame:

@@ -128,7 +128,7 @@ def _ranking(
 ) -> pd.DataFrame:
     options = options if graph is None else as_in_graph(series, graph, options)
     with Workers(*map(running.get, RUNNING)) as workers:
-        analysis = Analysis(series, options, workers, nuisance=nuisance)
+        analysis = analysis_beside(series, graph, options, workers, nuisance)
         neighbours = Neighbours(analysis, graph, prune)
         neighbours.review()
         columns = neighbours.joint_te(intervals=prune if intervals is None else intervals)
@@ -180,6 +180,23 @@ def _record(
     settings = own | {key: inherited[key] for key in inherited if own.get(key) in (None, "", [])}
     notes = [*analysis.notes(), *(graph.notes if graph else ()), *notes]
     return {"settings": settings, "notes": tuple(dict.fromkeys(notes)), **analysis.choices()}
+
+
+def analysis_beside(
+    series: TimeSeries,
+    graph: CausalGraph | None,
+    options: Options,
+    workers: Workers,
+    nuisance: Nuisance | None,
+) -> Analysis:
+    """With the graph's hidden drivers allowed for, unless its `nuisance` is at hand."""
+    analysis = Analysis(series, options, workers, nuisance=nuisance)
+    if graph is None or graph.factors.empty or nuisance is not None or not options.adjust:
+        return analysis
+    loadings = dict(zip(graph.nodes, graph.factors.to_numpy(), strict=True))
+    none = np.zeros(graph.factors.shape[1])
+    rows = np.array([loadings.get(name, none) for name in series.names])
+    return analysis.beside_factors(rows) if rows.any() else analysis
 
 
 def as_in_graph(series: TimeSeries, graph: CausalGraph, options: Options) -> Options:

@@ -1,8 +1,10 @@
 """Transfer entropy between each variable and all its children, or all its parents."""
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import partial
+from itertools import permutations
 from typing import Any
 
 import numpy as np
@@ -11,7 +13,7 @@ from tegraph.contracts import Prepared, Query, Terms
 from tegraph.discovery.analysis import Analysis, fullest_model
 from tegraph.discovery.candidates import Candidates
 from tegraph.discovery.choice import LOAD_THAT_MISLEADS
-from tegraph.errors import InputError, listing, warn
+from tegraph.errors import InputError, collected_warnings, listing, warn
 from tegraph.graph import CausalGraph
 from tegraph.measures.pooling import Part, pooled_information
 from tegraph.significance.intervals import Uncertain
@@ -29,12 +31,16 @@ class Neighbours:
         self.notes: list[str] = []
         self.histories: dict[int, Any] = {}
         self.parents: dict[int, dict[int, Any]] = {}
+        self.undirected: dict[int, list[int]] = {}
         if graph is None or not prune:
             varying = analysis.varying()
             sources = [variable for variable in varying if variable not in self.given]
             for target, others in Candidates(series, sources, varying).items():
                 self.parents[target] = dict.fromkeys(others.tolist(), analysis.lags)
             return
+        for ends in graph.undirected[["a", "b"]].to_numpy().tolist():
+            for own, other in permutations(map(series.index, ends)):
+                self.undirected.setdefault(own, []).append(other)
         if graph.settings.get("history") == analysis.plan.history:
             self.histories = {series.index(name): lags for name, lags in graph.histories.items()}
         for source, target, lags in graph.edges[["source", "target", "lags"]].to_numpy():
@@ -56,6 +62,24 @@ class Neighbours:
         self.analysis.review({(target,): partial(model, target) for target in self.parents})
 
     def joint_te(self, *, intervals: bool) -> dict[str, np.ndarray]:
+        """Lag 0 counts, as in directed information. The raw columns are the paper's, without it."""
+        columns = self._joint_te(intervals=intervals)
+        if self._pruned and any(
+            0 in lags for own in self.parents.values() for lags in own.values()
+        ):
+            lagged, n_notes = copy(self), len(self.notes)
+            lagged.parents = {
+                target: {s: [lag for lag in lags if lag] for s, lags in own.items() if any(lags)}
+                for target, own in self.parents.items()
+                if any(map(any, own.values()))
+            }
+            with collected_warnings():
+                raw = lagged._joint_te(intervals=False)
+            del self.notes[n_notes:]
+            columns |= {name: raw[name] for name in ("out_te_raw", "in_te_raw")}
+        return columns
+
+    def _joint_te(self, *, intervals: bool) -> dict[str, np.ndarray]:
         children: dict[int, dict[int, Any]] = {}
         for target, parents in self.parents.items():
             for source, lags in parents.items():
@@ -99,9 +123,11 @@ class Neighbours:
         return {"out_te_sum": outward, "in_te_sum": inward}
 
     def beside_parents(self, target: int, sources: np.ndarray) -> tuple[Prepared, Query]:
-        """Each of `sources` given the target's other parents. A parent is taken at its own lags."""
+        """Each of `sources` given the target's other parents. A parent is taken at its own lags,
+        and an undirected neighbour at lag 0 too."""
         parents, lags = self.parents.get(target, {}), self.analysis.lags
-        terms = [self.terms(source, parents.get(source, lags)) for source in sources.tolist()]
+        own = dict.fromkeys(self.undirected.get(target, ()), (0, *lags)) | parents
+        terms = [self.terms(source, own.get(source, lags)) for source in sources.tolist()]
         prepared, query = self._question(terms, [target])
         known = (self.terms(source, own) for source, own in parents.items())
         return prepared, replace(query, given=np.concatenate([query.given, *known]))

@@ -15,7 +15,7 @@ from tegraph.discovery.rows import series_for
 from tegraph.errors import check_whole
 from tegraph.graph import CausalGraph
 from tegraph.limits import check_pairs
-from tegraph.measures.drivers import RUNNING, as_in_graph, options_beside_a_graph
+from tegraph.measures.drivers import RUNNING, analysis_beside, as_in_graph, options_beside_a_graph
 from tegraph.measures.neighbours import Neighbours
 from tegraph.measures.pairs import pair_table, tested
 from tegraph.running.workers import Workers
@@ -77,7 +77,7 @@ def rank_links(
     shared = as_in_graph(series, graph, shared)
 
     with Workers(*map(options.get, RUNNING)) as workers:
-        analysis = Analysis(series, shared, workers, nuisance=nuisance)
+        analysis = analysis_beside(series, graph, shared, workers, nuisance)
         varying, neighbours = analysis.varying(), Neighbours(analysis, graph, prune=True)
         neighbours.review()
         sources = Candidates(series, [v for v in varying if v not in neighbours.given], varying)

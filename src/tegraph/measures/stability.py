@@ -14,6 +14,7 @@ from tegraph.discovery.rows import as_mask, series_for
 from tegraph.errors import InputError, TegraphWarning, check_whole
 from tegraph.graph import CausalGraph
 from tegraph.graph.display import Displayed
+from tegraph.graph.tables import TABLES
 from tegraph.measures.drivers import discover_and_rank
 from tegraph.running.progress import Progress, reporting
 from tegraph.series.timeseries import TimeSeries, name_index
@@ -35,11 +36,14 @@ class Stability(Displayed):
     drivers : DataFrame
         The table of `key_drivers`, with ``rank``; ``rank_best`` and ``rank_worst``, between which
         90% of the subsamples put it; and ``top_share``, how often it was in the top.
+    undirected : DataFrame
+        ``a, b, frequency, in_graph``, for every undirected pair that any run found.
     """
 
     graph: CausalGraph
     links: pd.DataFrame
     drivers: pd.DataFrame
+    undirected: pd.DataFrame
 
 
 def stability(
@@ -86,14 +90,15 @@ def stability(
     graph, drivers = run(options, 0)
     usable, blocks = as_mask(series, options.get("mask")), _blocks(series)
     rng, n_blocks = np.random.default_rng(graph.settings["seed"]), blocks.max() + 1
-    found: Counter = Counter()
+    found: dict[str, Counter] = {"edges": Counter(), "undirected": Counter()}
     ranks = []
     with warnings.catch_warnings(), reporting(progress, "stability", "subsample") as report:
         warnings.simplefilter("ignore", TegraphWarning)  # they were given for the whole
         for done in range(1, n_subsamples + 1):
             kept = (rng.permutation(n_blocks) < np.clip(share * n_blocks, 1, n_blocks - 1))[blocks]
             part, table = run(options | {"mask": kept if usable is None else kept & usable}, done)
-            found.update(_pairs(part))
+            for name, counts in found.items():
+                counts.update(_ends(part, name))
             ranks.append(_ranks(table)[drivers.index].to_numpy())
             report(done, n_subsamples)
 
@@ -102,14 +107,21 @@ def stability(
     drivers = drivers.assign(
         rank=_ranks(drivers), rank_best=best, rank_worst=worst, top_share=in_top
     )
-    whole = set(_pairs(graph))
-    pairs = sorted(dict.fromkeys([*_pairs(graph), *found]), key=lambda pair: -found[pair])
+    links, undirected = (
+        _frequencies(_ends(graph, table), counts, n_subsamples, table)
+        for table, counts in found.items()
+    )
+    return Stability(graph, links, drivers, undirected)
+
+
+def _frequencies(whole: list[tuple], found: Counter, n_runs: int, table: str) -> pd.DataFrame:
+    pairs, kept = sorted(dict.fromkeys([*whole, *found]), key=lambda pair: -found[pair]), set(whole)
     links = {
-        end: name_index([pair[at] for pair in pairs]) for at, end in enumerate(("source", "target"))
+        end: name_index([pair[at] for pair in pairs]) for at, end in enumerate(TABLES[table][:2])
     }
-    links["frequency"] = np.array([found[pair] for pair in pairs]) / n_subsamples
-    links["in_graph"] = np.array([pair in whole for pair in pairs], dtype=bool)
-    return Stability(graph, pd.DataFrame(links), drivers)
+    links["frequency"] = np.array([found[pair] for pair in pairs]) / n_runs
+    links["in_graph"] = np.array([pair in kept for pair in pairs], dtype=bool)
+    return pd.DataFrame(links)
 
 
 def _blocks(series: TimeSeries) -> np.ndarray:
@@ -120,8 +132,8 @@ def _blocks(series: TimeSeries) -> np.ndarray:
     return np.arange(len(series)) * min(_N_BLOCKS, len(series)) // len(series)
 
 
-def _pairs(graph: CausalGraph) -> list[tuple]:
-    return list(zip(graph.edges["source"], graph.edges["target"], strict=True))
+def _ends(graph: CausalGraph, table: str) -> list[tuple]:
+    return list(zip(*(getattr(graph, table)[end] for end in TABLES[table][:2]), strict=True))
 
 
 def _ranks(drivers: pd.DataFrame) -> pd.Series:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import chdtri
 
 from tegraph.numerics.cores import check_cancelled
 
@@ -52,6 +53,11 @@ def sidak(pvalue: float, n_tests: float) -> float:
     if pvalue >= 1:
         return 1.0
     return max(-math.expm1(n_tests * math.log1p(-pvalue)), _SMALLEST_PVALUE)
+
+
+def implied_information(pvalue: float, n_samples: int) -> float:
+    """The nats at which a likelihood-ratio test, 2 n I ~ χ²₁, has this p-value."""
+    return float(chdtri(1, max(pvalue, _SMALLEST_PVALUE)) / 2 / max(n_samples, 1))
 
 
 def sequential_pvalue(

@@ -8,9 +8,9 @@ import pandas as pd
 from scipy.sparse import coo_array, csgraph
 from scipy.spatial.distance import cdist
 
-from tegraph.errors import InputError, listing
+from tegraph.errors import InputError, counted, listing
 from tegraph.graph import CausalGraph
-from tegraph.output.text import counted, counted_links, lag_text, untested_lines
+from tegraph.output.text import counted_links, lag_text, untested_lines
 
 _LINKS_ALWAYS_SHOWN, _CHILDREN_OF_A_DRIVER = 5, 8
 _LARGEST_RING = 14

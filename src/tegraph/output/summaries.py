@@ -7,11 +7,12 @@ from typing import TypeAlias
 
 import pandas as pd
 
+from tegraph.errors import counted
 from tegraph.graph import CausalGraph
 from tegraph.measures.stability import Stability
 from tegraph.measures.transfer import TransferEntropy
 from tegraph.output import text
-from tegraph.output.text import counted, printable, printable_table, table_text
+from tegraph.output.text import printable, printable_table, table_text
 
 Parts: TypeAlias = Iterable[str | pd.DataFrame]
 
@@ -58,6 +59,7 @@ def _summary(result: object) -> Parts:
 def _of_graph(graph: CausalGraph) -> Parts:
     links = text.counted_links(len(graph.edges), len(graph.undirected))
     title = f"CausalGraph: {counted(len(graph.nodes), 'variable')}, {links}"
+    title += text.hidden_drivers(graph.factors.shape[1])
     why_empty = graph.notes[-1:] if graph.edges.empty and graph.undirected.empty else ()
     return [title, *text.untested_lines(graph.untested), graph.edges, graph.undirected, *why_empty]
 
@@ -67,7 +69,7 @@ def _of_stability(result: Stability) -> Parts:
     ranks = result.drivers[["out_te", "rank", "rank_best", "rank_worst", "top_share"]]
     links = counted(len(result.links), "link")
     title = f"Stability: {links} in any run, {len(result.graph.edges):,} in all the data"
-    return [title, ranks.reset_index(), result.links]
+    return [title, ranks.reset_index(), result.links, result.undirected]
 
 
 @_summary.register

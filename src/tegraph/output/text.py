@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from tegraph.errors import counted
 from tegraph.writing import flat_lags
 
 # These reorder the text around them, so a name could disguise its neighbours.
@@ -67,8 +68,9 @@ def _abridged(text: str, width: int) -> str:
     return text if len(text) <= width else f"{text[:head]}…{text[head + 1 - width :]}"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+def hidden_drivers(count: int) -> str:
+    """Follows a count of links."""
+    return f", beside {counted(count, 'hidden driver')}" if count else ""
 
 
 def counted_links(n_arrows: int, n_undirected: int) -> str:

@@ -6,6 +6,7 @@ from tegraph.simulate.nulls import NULLS, null
 from tegraph.simulate.small import isxr, joint_process, linear_gaussian, sr
 from tegraph.simulate.system import System
 from tegraph.simulate.taxa import planted_driver, sparse_taxa
+from tegraph.simulate.within_step import sensors, structural, with_hidden_driver
 
 __all__ = [
     "NULLS",
@@ -18,8 +19,11 @@ __all__ = [
     "logistic",
     "null",
     "planted_driver",
+    "sensors",
     "sparse_taxa",
     "spiking_regions",
     "sr",
+    "structural",
     "var",
+    "with_hidden_driver",
 ]

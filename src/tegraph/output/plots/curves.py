@@ -8,8 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.dates import ConciseDateFormatter
 from matplotlib.ticker import MaxNLocator
 
+from tegraph.errors import counted
 from tegraph.output.plots import canvas
-from tegraph.output.text import counted, printable, settings_of, transfer_name
+from tegraph.output.text import printable, settings_of, transfer_name
 
 if TYPE_CHECKING:
     from tegraph.measures.transfer import TransferEntropy

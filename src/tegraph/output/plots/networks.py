@@ -17,7 +17,7 @@ from tegraph.graph import CausalGraph
 from tegraph.output import arrangement
 from tegraph.output.plots import canvas
 from tegraph.output.plots.labels import Drawing, LabelPlacer, arc
-from tegraph.output.text import printable, short_names
+from tegraph.output.text import hidden_drivers, printable, short_names
 
 _LEAST_RADIUS, _LEAST_WIDTH, _MOST_WIDTH = 4.0, 0.7, 3.6
 _LONGEST_LINK, _LEGEND_HEIGHT = 130, 42
@@ -66,7 +66,7 @@ def network(
     names = short_names(graph.nodes[node] for node in part.nodes)
     ax = canvas.axes_for(ax, _inches(names))
     ax.set_axis_off()
-    canvas.set_title(ax, part.caption)
+    canvas.set_title(ax, part.caption + hidden_drivers(graph.factors.shape[1]))
     if not part.nodes:
         reason = textwrap.fill(printable(graph.notes[-1]), 76) if graph.notes else ""
         ax.text(0.5, 0.5, reason, ha="center", va="center", fontsize=9, **canvas.VERBATIM)

@@ -13,6 +13,7 @@ from tegraph.output.plots import canvas
 from tegraph.output.text import short_names
 
 if TYPE_CHECKING:
+    from tegraph.graph import CausalGraph
     from tegraph.measures.stability import Stability
 
 _MEASURES = {"out_te": "OutTE", "in_te": "InTE"}
@@ -54,7 +55,7 @@ def stability(
 ) -> Axes:
     """Draw how far each driver's rank moves in subsamples, or how often each link is found."""
     if links:
-        return _link_frequencies(result.links, check_whole("top", top, 1), ax)
+        return _link_frequencies(result, check_whole("top", top, 1), ax)
     shown = _leaders(result.drivers, "out_te", top)
     ax = _rows(ax, short_names(shown.index), "Every variable has an OutTE of 0")
     rows = np.arange(len(shown))
@@ -66,11 +67,31 @@ def stability(
     return ax
 
 
-def _link_frequencies(links: pd.DataFrame, top: int, ax: Axes | None) -> Axes:
+def factors(graph: "CausalGraph", *, top: int = 25, ax: Axes | None = None) -> Axes:
+    """Draw each hidden driver's loadings, for the `top` variables that they reach most."""
+    loadings = graph.factors[graph.factors.any(axis=1)]
+    order = np.argsort(-(loadings.to_numpy() ** 2).sum(axis=1), kind="stable")
+    shown = loadings.iloc[order[: check_whole("top", top, 1)]]
+    ax = _rows(ax, short_names(shown.index), "No hidden driver was found")
+    if len(shown):
+        for name, column in shown.items():
+            ax.plot(column.to_numpy(), range(len(shown)), "o", label=str(name).replace("_", " "))
+        ax.set(xlim=(-1, 1), xlabel="Loading")
+        ax.legend(frameon=False)
+    canvas.set_title(ax, _title("Hidden drivers", shown, loadings))
+    return ax
+
+
+def _link_frequencies(result: "Stability", top: int, ax: Axes | None) -> Axes:
+    pairs = result.undirected.rename(columns={"a": "source", "b": "target"}).assign(mark="–")
+    links = result.links.assign(mark="→")
+    if len(pairs):
+        links = pd.concat([links, pairs]) if len(links) else pairs
+        links = links.sort_values("frequency", ascending=False, kind="stable")
     shown = links.head(top)
     ends = list(dict.fromkeys([*shown["source"], *shown["target"]]))
     short = dict(zip(ends, short_names(ends, 20), strict=True))
-    names = [f"{short[s]} → {short[t]}" for s, t in zip(shown.source, shown.target, strict=True)]
+    names = [f"{short[row.source]} {row.mark} {short[row.target]}" for row in shown.itertuples()]
     ax = _rows(ax, names, "No run found a link")
     colours = np.where(shown["in_graph"], canvas.BLUE, canvas.PALE_BLUE).tolist()
     ax.barh(range(len(shown)), shown["frequency"].to_numpy(), 0.6, color=colours or None)

@@ -6,7 +6,9 @@ from typing import Any
 
 import pandas as pd
 
+from tegraph.errors import counted
 from tegraph.graph import CausalGraph
+from tegraph.measures.stability import Stability
 from tegraph.output.report import methods
 from tegraph.output.report.explorer import network_data
 from tegraph.output.report.page import Page
@@ -14,8 +16,8 @@ from tegraph.output.report.provenance import Source, setting_facts
 from tegraph.output.report.tables import Table, drivers_table, table
 from tegraph.output.text import (
     cell_text,
-    counted,
     counted_links,
+    hidden_drivers,
     printable,
     settings_of,
     unit_of,
@@ -41,9 +43,8 @@ def graph_page(
     graph: CausalGraph,
     source: Source,
     drivers: pd.DataFrame | None = None,
-    frequencies: pd.DataFrame | None = None,
+    subsamples: Stability | None = None,
 ) -> Page:
-    """`frequencies` are the links of `stability`."""
     linked = not (graph.edges.empty and graph.undirected.empty)
     network = network_data(graph, drivers) if linked else None
     nodes = {name: at for at, name in enumerate(graph.nodes)} if linked else {}
@@ -54,11 +55,15 @@ def graph_page(
         paragraph.append(methods.ranking(of_drivers, graph.settings))
         tables.append(drivers_table(drivers, nodes))
     tables += _link_tables(graph, nodes)
-    if frequencies is not None:
+    if subsamples is not None:
         paragraph.append(methods.SUBSAMPLING)
         caption = "The share of subsamples in which each link was found."
-        frame = frequencies.assign(in_graph=frequencies["in_graph"].map({True: "yes", False: "no"}))
-        tables.append(table("stability", "Stability", caption, frame, nodes))
+        for key, title, frame in (
+            ("stability", "Stability", subsamples.links),
+            ("pair-stability", "Stability of undirected pairs", subsamples.undirected),
+        ):
+            shown = frame.assign(in_graph=frame["in_graph"].map({True: "yes", False: "no"}))
+            tables.append(table(key, title, caption, shown, nodes))
     reason = [] if linked else graph.notes[-1:]
     notes = source.notes(graph.notes, () if drivers is None else drivers.attrs.get("notes", ()))
     return Page(
@@ -76,7 +81,7 @@ def graph_page(
 
 
 def _lead(graph: CausalGraph, drivers: pd.DataFrame | None) -> str:
-    variables = counted(len(graph.nodes), "variable")
+    variables = counted(len(graph.nodes), "variable") + hidden_drivers(graph.factors.shape[1])
     if graph.edges.empty and graph.undirected.empty:
         return f"No link was found among {variables}."
     lead = f"{counted_links(len(graph.edges), len(graph.undirected))} among {variables}."
@@ -125,9 +130,16 @@ def _link_tables(graph: CausalGraph, nodes: dict[Hashable, int]) -> list[Table]:
         f"These pairs share information{unit}, but the data show no direction: the effect may be "
         "within one time step, or both may follow a hidden cause. They do not count in OutTE."
     )
+    hidden = (
+        "Many variables share each of these, and none in the table accounts for it. A loading is "
+        "its correlation with what a variable's past leaves unexplained. Its past was allowed for, "
+        "and the pairs that it explains are not listed."
+    )
+    loadings = graph.factors[graph.factors.any(axis=1)].reset_index()
     misses = graph.near_misses.drop(columns=["qvalue", "effect", "sign"])
     return [
         table("links", "Links", meaning, graph.edges, nodes),
         table("undirected", "Undirected pairs", undirected, graph.undirected, nodes),
+        table("factors", "Hidden drivers", hidden, loadings, nodes),
         table("misses", "Near misses", "These came closest, and did not pass.", misses, nodes),
     ]

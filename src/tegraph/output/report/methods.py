@@ -11,6 +11,8 @@ _REFERENCES = {
     "Benjamini and Hochberg 1995": "Y. Benjamini and Y. Hochberg (1995). Controlling the false "
     "discovery rate: a practical and powerful approach to multiple testing. Journal of the Royal "
     "Statistical Society B 57, 289–300.",
+    "Haufe et al. 2013": "S. Haufe, V. V. Nikulin, K.-R. Müller and G. Nolte (2013). A critical "
+    "assessment of connectivity measures for EEG data: a simulation study. NeuroImage 64, 120–133.",
     "Lee 2025": "J. Lee (2025). Identifying key drivers in a stochastic dynamical system through "
     "estimation of transfer entropy between univariate and multivariate time series. Physical "
     "Review E 111, 024308.",
@@ -21,6 +23,14 @@ _REFERENCES = {
 SUBSAMPLING = (
     "To judge stability, the analysis was repeated on random subsamples of the data, made of "
     "whole blocks of time or whole trials."
+)
+
+_WITHIN_A_STEP = (
+    "Links within one step were sought too. Unless the pruner did that itself, they are partial "
+    "correlations of the residuals, with a direction where time reversal (Haufe et al. 2013), "
+    "non-normal errors and colliders made it at least 80% likely. Lagged links between variables "
+    "that move together had to be stronger forwards than backwards in time, and where the model "
+    "did not fit exactly, links far weaker than their neighbours were left out. "
 )
 
 Settings = Mapping[str, Any]
@@ -69,6 +79,8 @@ def discovery(settings: Settings, versions: Mapping[str, str]) -> str:
         f"target's parents were chosen by {', followed by '.join(_described('pruner', settings))}, "
         "with p-values that allow for the search over all its candidates. "
     )
+    if settings.get("same_step"):
+        text += _WITHIN_A_STEP
     if settings["correction"] == "fdr":
         text += (
             "The false discovery rate of the whole graph was controlled at "
@@ -76,7 +88,7 @@ def discovery(settings: Settings, versions: Mapping[str, str]) -> str:
         )
     else:
         text += (
-            f"Links with p ≤ {settings['alpha']:g} were kept, which controls errors for each "
+            f"Links were kept at a level of {settings['alpha']:g}, which controls errors for each "
             "target and not over the whole graph."
         )
     if settings.get("targets") is not None:

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from tegraph.output.text import counted, joined, printable
+from tegraph.errors import counted
+from tegraph.output.text import joined, printable
 from tegraph.series.timeseries import TimeSeries
 
 Facts = list[tuple[str, str]]

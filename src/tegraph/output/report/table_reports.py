@@ -6,11 +6,12 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from tegraph.errors import counted
 from tegraph.output.plots import canvas, matrices, rankings
 from tegraph.output.report import methods, tables
 from tegraph.output.report.page import Page
 from tegraph.output.report.provenance import Source, setting_facts
-from tegraph.output.text import counted, unit_of
+from tegraph.output.text import unit_of
 
 
 def ranking_page(drivers: pd.DataFrame, source: Source) -> Page:

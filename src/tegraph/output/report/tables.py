@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tegraph.errors import counted
 from tegraph.output.arrangement import finite
-from tegraph.output.text import cell_text, counted, lag_text, printable, unit_of
+from tegraph.output.text import cell_text, lag_text, printable, unit_of
 
 MOST_ROWS = 10_000
 

@@ -9,6 +9,7 @@ from tegraph.contracts import Link, Query
 from tegraph.discovery.analysis import Analysis
 from tegraph.discovery.pruned import Pruned, link_terms
 from tegraph.errors import PluginError
+from tegraph.numerics.pvalues import implied_information
 from tegraph.significance.effects import Effects
 
 
@@ -74,7 +75,10 @@ def measure_pairs(
             (task.prepared, Query([source], present, np.setdiff1d(given, [*source, *present])))
         )
     answers = analysis.estimate(questions, repeatable=True)
-    return [
-        (task.target, link, float(answer.corrected[0]), effects.of(query)[0].correlation)
-        for (task, link), (_, query), answer in zip(pairs, questions, answers, strict=True)
-    ]
+    rows = []
+    for (task, link), (_, query), answer in zip(pairs, questions, answers, strict=True):
+        information = float(answer.corrected[0])
+        if information == 0 and analysis.options.adjust:  # too weak for its estimator
+            information = implied_information(link.pvalue, answer.n_samples[0]) * analysis.per_nat
+        rows.append((task.target, link, information, effects.of(query)[0].correlation))
+    return rows

@@ -1,0 +1,1 @@
+"""What variables share within one time step: pairs, their directions, and hidden drivers."""
