@@ -141,7 +141,7 @@ def test_rounds_resume_from_a_checkpoint(tmp_path):
                 raise KeyboardInterrupt
             return problem.map(tg.pruner("greedy").select, problem.tasks[C:])
 
-    options = PLAIN | {"pruner": Rounds(), "checkpoint": tmp_path / "kept"}
+    options = PLAIN | {"same_step": False, "pruner": Rounds(), "checkpoint": tmp_path / "kept"}
     with pytest.raises(KeyboardInterrupt):
         tg.discover(system(500), **options)
     assert arrows(tg.discover(system(500), **options)) == {("a", "c", (1,))}

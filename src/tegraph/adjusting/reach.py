@@ -16,6 +16,7 @@ _ROWS_PER_LAG = 25  # so that an autoregression of the highest order is still we
 _ROWS_KEPT = 0.7  # a lag costs rows after every gap, and at least this share has to remain
 # Bounds on the time taken: the rows scanned, the multiplications, and the regressors for a target.
 _MOST_ROWS, _MOST_PRODUCTS, _MOST_HITS = 200_000, 2e10, 40
+_MOST_ECHOES = 3  # of the strongest hits
 _FEWEST_LAGS = 5  # that are scanned whatever they cost
 _ORDERS_WITHOUT_GAIN = 12  # before the recursion stops: enough to reach a year in monthly data
 _CELLS_AT_ONCE = 2**24
@@ -89,7 +90,10 @@ class Reach:
             own = hits[hits[:, 0] == column, 1:][:_MOST_HITS]
             # A near-unit-root source may act through its difference, which takes one more lag.
             changes = own[drifting[own[:, 0]] & (own[:, 1] < self.horizon)]
-            own = np.vstack([own[:, [0, 1, 1]], changes[:, [0, 1, 1]] + [0, 0, 1]])
+            # One that adds to the target's level, and not to its dynamics, acts against the
+            # target's own past a step later. Prewhitening can hide that.
+            echoes = own[own[:, 1] < self.horizon, :][:_MOST_ECHOES, [0, 1, 1]] + [0, 1, 1]
+            own = np.vstack([own[:, [0, 1, 1]], changes[:, [0, 1, 1]] + [0, 0, 1], echoes])
             if not known(own[:, 2].tolist()):
                 for source, lag in self._direct(values, column, max(orders[column], 1), own, limit):
                     yield int(variables[source]), int(variables[column]), lag
