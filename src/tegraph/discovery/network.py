@@ -88,10 +88,13 @@ class Network:
         self, analysis: Analysis, results: dict[int, Pruned], step: WithinStep, n_tests: float
     ) -> None:
         @cache
-        def te(target: int) -> np.ndarray:
+        def te(target: int, *present: int) -> np.ndarray:
             if target not in results or not results[target].selection.links:
                 return np.zeros(0)
-            (answer,) = estimates(analysis, [results[target]])
+            result = results[target]
+            if present:
+                result = Pruned(retest_task(result, present, ()), result.selection)
+            (answer,) = estimates(analysis, [result])
             return np.nan_to_num(answer.corrected) / analysis.per_nat
 
         with reporting(analysis.workers.progress, "looking within a step", "", 0):

@@ -32,14 +32,13 @@ class Pruned:
         given = np.concatenate([task.given, self.past, *parents])
         return Query(parents, task.embedding.terms(task.target, 0), given)
 
-    def keeping(self, keep: Callable[[Link], bool], *, as_misses: bool = True) -> "Pruned":
-        """With only the arrows to `keep`. By default the others become near misses."""
+    def keeping(self, keep: Callable[[Link], bool]) -> "Pruned":
+        """With only the arrows to `keep`. The others become near misses."""
         links, terms = self.selection.links, self.task.embedding.terms
         if not (lost := [link for link in links if not keep(link)]):
             return self
-        misses = {int(terms(k.source, k.lags[0])[0]): k.pvalue for k in lost if as_misses}
-        kept = [link for link in links if link not in lost]
-        misses = {**self.selection.misses, **misses}
+        misses = {int(terms(k.source, k.lags[0])[0]): k.pvalue for k in lost}
+        kept, misses = list(filter(keep, links)), {**self.selection.misses, **misses}
         return Pruned(self.task, replace(self.selection, links=kept, misses=misses))
 
     def with_links(self, links: Iterable[Link]) -> "Pruned":

@@ -15,12 +15,13 @@ from tegraph.same_step.misfit import LEAK
 
 
 def beyond_sharing(
-    result: Pruned, te: Callable[[], np.ndarray], step: WithinStep, parents: Sequence[int]
+    result: Pruned, te: Callable[..., np.ndarray], step: WithinStep, parents: Sequence[int]
 ) -> Pruned:
     """Keep an arrow between variables that move together only if it is stronger forwards in time
     than backwards, and clear of what the target's neighbours could leak.
 
-    `te` gives each arrow's, in nats. Reversal is linear, so it cannot judge one that is mostly not.
+    ``te(*variables)`` is each arrow's in nats, given the present of these too. Reversal is linear,
+    so it cannot judge an arrow that is mostly not, and that one only has to be strong.
     """
     task, links, target = result.task, result.selection.links, result.task.target
     if not any(step.are_related(link.source, target) for link in links):
@@ -34,12 +35,13 @@ def beyond_sharing(
     # One such arrow misleads however many pairs are true, so this holds for the whole network.
     n_tests = len(task.family) * len(step.variables)
 
-    def stands(link: Link) -> bool:
+    def stands(at: int, link: Link) -> bool:
         if not step.are_related(link.source, target):
             return True
         alone, beside = (step.slopes(target, own).get(link.source, ()) for own in ((), parents))
         nonlinear = whole[link.source] - sum(slope.information for slope in alone)
-        if nonlinear > max(whole[link.source] / 2, floor, LEAK * (hidden + measured)):
+        strong = max(floor, LEAK * (hidden + measured))
+        if nonlinear > max(whole[link.source] / 2, strong) and te(*parents)[at] > strong:
             return True
         excess = max((np.sign(slope.forward) * slope.excess for slope in beside), default=0)
         pvalue = 2 * ndtr(-excess)
@@ -49,7 +51,8 @@ def beyond_sharing(
         lopsided = sidak(pvalue, n_tests) <= task.level.alpha
         return lopsided or step.share_only_factors(link.source, target)
 
-    return result.keeping(stands, as_misses=False)
+    kept = [link for at, link in enumerate(links) if stands(at, link)]
+    return result if len(kept) == len(links) else result.with_links(kept)
 
 
 def retest_task(result: Pruned, parents: Sequence[int], doubtful: Collection[int]) -> Task:

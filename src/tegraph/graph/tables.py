@@ -30,7 +30,9 @@ def undirected_table(rows: Iterable[tuple]) -> pd.DataFrame:
 
 def factor_table(nodes: Sequence[Hashable], loadings: ArrayLike = ()) -> pd.DataFrame:
     """`CausalGraph.factors` from a row of loadings for each variable."""
-    table = np.array(loadings, dtype=float, ndmin=2) if np.size(loadings) else np.empty((len(nodes), 0))
+    table = (
+        np.array(loadings, dtype=float, ndmin=2) if np.size(loadings) else np.empty((len(nodes), 0))
+    )
     columns = pd.Index(list(map(factor_name, range(table.shape[-1]))), dtype=object)
     return pd.DataFrame(table, name_index(list(nodes), "variable"), columns)
 

@@ -36,6 +36,7 @@ class Skeleton:
     ) -> None:
         self.innovations, self._hoods, self.members = innovations, hoods, members
         self.loadings = hoods.loadings
+        self._scores = list(range(hoods.size, hoods.size + hoods.loadings.shape[1]))
 
     def pairs(self) -> list[Pair]:
         """Those that either end chose."""
@@ -72,10 +73,18 @@ class Skeleton:
         plain = rows * self.innovations.correlations[a, b] ** 2 < DEPENDENT
         return rows * without**2, rows * beside**2, bool(plain)
 
+    def leak(self, a: int, b: int, middle: int) -> float:
+        """A normal score, positive where the ends of a triple share more than its middle holds."""
+        order = [a, b, middle, *self._scores]
+        moments = self._hoods.moments_without([a, b, middle])[np.ix_(order, order)]
+        for place in range(3, len(order)):
+            moments = _swept(moments, place)
+        sign, moments = np.sign(moments[0, 2] * moments[1, 2]), _swept(moments, 2)
+        return float(sign * _correlation(moments) * self.innovations.effective_rows[a, b] ** 0.5)
+
     def beyond_factors(self, a: int, b: int) -> float:
         """The p-value of two variables given the factor scores."""
-        size = self._hoods.size
-        return self._tested(a, b, list(range(size, size + self.loadings.shape[1]))).pvalue
+        return self._tested(a, b, self._scores).pvalue
 
     def _tested(self, a: int, b: int, given: list[int]) -> Pair:
         residuals, continuous = self.residuals(a, b, given), self.innovations.continuous[[a, b]]
@@ -107,7 +116,11 @@ class Skeleton:
                 break
             given.append(order[best + 2])
             moments = _swept(moments, best + 2)
-        return given, float(moments[0, 1] / np.sqrt(max(moments[0, 0] * moments[1, 1], RIDGE**2)))
+        return given, _correlation(moments)
+
+
+def _correlation(moments: np.ndarray) -> float:
+    return float(moments[0, 1] / np.sqrt(max(moments[0, 0] * moments[1, 1], RIDGE**2)))
 
 
 def _partial(own: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
