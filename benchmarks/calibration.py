@@ -36,7 +36,8 @@ def rate(flags):
 
 def linked(estimator, name, size, form, seed):
     data = tg.simulate.null(name, *size, **FORMS[form], seed=seed).data
-    return len(tg.discover(data, estimator=estimator, n_jobs=1, progress=False).edges) > 0
+    graph = tg.discover(data, estimator=estimator, n_jobs=1, progress=False)
+    return len(graph.edges) + len(graph.undirected) > 0
 
 
 def networks():

@@ -56,7 +56,7 @@ def sharing():
     for kind in "a normal pair", (3, 1000, 1), (6, 500, 1), (6, 2000, 3), (20, 2000, 2):
         print(kind, rate(repeated(false_arrow, 100, kind)), sep=" | ", flush=True)
     print("VAR with a hidden driver | same_step | Precision | Recall | One factor | Pairs")
-    for size, same_step in product([(10, 3000), (30, 3000)], (False, True)):
+    for size, same_step in product([(10, 3000), (30, 3000), (30, 10_000)], (False, True)):
         means = repeated(beside_a_driver, 20, size, same_step).mean(axis=0)
         print(size, same_step, *means.round(2), sep=" | ", flush=True)
 

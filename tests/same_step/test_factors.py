@@ -1,5 +1,7 @@
 """Hidden drivers, measured hubs, and signals that sensors share."""
 
+import re
+
 import networkx as nx
 import numpy as np
 import pandas as pd
@@ -24,7 +26,7 @@ def family(lag, hidden=0.0):
 
 @pytest.fixture(scope="module")
 def driven():
-    system = simulate.with_hidden_driver(simulate.structural(12, 3000, seed=1), strength=0.4)
+    system = simulate.with_hidden_driver(simulate.var(20, 10_000, max_lag=1), strength=0.4)
     return system, tg.discover(system.data, estimator="gaussian")
 
 
@@ -74,8 +76,8 @@ def test_links_beside_a_hidden_driver_are_found(driven):
     system, graph = driven
     assert graph.factors.shape[1] == 1
     precision, recall = system.score(graph)
-    assert precision > 0.8
-    assert recall > 0.6
+    assert precision > 0.9
+    assert recall > 0.7
 
 
 def test_a_graph_brings_its_hidden_drivers_to_the_rankings(driven):
@@ -104,5 +106,5 @@ def test_factors_reach_every_export(driven, tmp_path):
 def test_the_command_line_looks_within_a_step_unless_told_not_to(cli, tmp_path):
     table = pd.DataFrame(simulate.sensors(8).data.values, columns=list("abcdefgh"))
     table.to_csv(path := tmp_path / "sensors.csv", index=False)
-    assert "Links: 0. Hidden drivers: 1." in cli("discover", path)[2]
+    assert re.search(r"Links: 0\..* Hidden drivers: 1\.", cli("discover", path)[2])
     assert "Links: 0." not in cli("discover", path, "--no-same-step")[2]

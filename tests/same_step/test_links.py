@@ -1,5 +1,6 @@
 """Links within one step: which pairs, which way, and what becomes of the lagged arrows."""
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
@@ -223,7 +224,8 @@ def test_out_te_counts_lag_0_and_the_raw_columns_do_not():
 
 def test_an_undirected_pair_leads_the_ranking():
     a, b, *rest = errors(5)
-    ranked = tg.rank_links(np.column_stack([*rest, a, a + b]))
+    graph = tg.CausalGraph.from_networkx(nx.DiGraph([(3, 4, {"kind": "undirected"})]))
+    ranked = tg.rank_links(np.column_stack([*rest, a, a + b]), graph)
     assert set(ranked.head(2)["source"]) == {3, 4}
     assert not ranked["in_graph"].head(2).any()
 

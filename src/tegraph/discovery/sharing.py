@@ -28,12 +28,11 @@ def beyond_sharing(
         return result
     whole = dict(zip((link.source for link in links), te(), strict=True))
     hidden, measured = step.explained(target)
-    # A hidden driver acts within the step, so it reaches a lag only by way of a second leak.
-    floor = LEAK * hidden * step.score_error
+    # What a factor's score misses is spread over all the sources. Under an inexact model, the
+    # factor acts within the step, and so reaches a lag only by way of a second leak.
+    floor = hidden * step.score_error / len(step.variables)
     if target in step.inexact:
         floor = LEAK * max(measured + max(whole.values()), LEAK * hidden)
-    # One such arrow misleads however many pairs are true, so this holds for the whole network.
-    n_tests = len(task.family) * len(step.variables)
 
     def stands(at: int, link: Link) -> bool:
         if not step.are_related(link.source, target):
@@ -44,12 +43,11 @@ def beyond_sharing(
         if nonlinear > max(whole[link.source] / 2, strong) and te(*parents)[at] > strong:
             return True
         excess = max((np.sign(slope.forward) * slope.excess for slope in beside), default=0)
-        pvalue = 2 * ndtr(-excess)
-        if pvalue > task.level.alpha or sum(slope.information for slope in beside) < floor:
-            return False
-        # Where a factor's past has taken out what is shared, this test is only a second check.
-        lopsided = sidak(pvalue, n_tests) <= task.level.alpha
-        return lopsided or step.share_only_factors(link.source, target)
+        # One such arrow misleads however many pairs are true, so the level is the whole network's.
+        # Where a factor's past has taken out what is shared, this is only a second check.
+        n_targets = 1 if step.share_only_factors(link.source, target) else len(step.variables)
+        lopsided = sidak(2 * ndtr(-excess), len(task.family) * n_targets) <= task.level.alpha
+        return lopsided and sum(slope.information for slope in beside) >= floor
 
     kept = [link for at, link in enumerate(links) if stands(at, link)]
     return result if len(kept) == len(links) else result.with_links(kept)

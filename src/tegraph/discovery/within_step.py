@@ -98,10 +98,10 @@ class WithinStep:
         return a in places and b in places and bool(self._related[places[a], places[b]])
 
     def share_only_factors(self, a: int, b: int) -> bool:
-        """Whether hidden drivers were allowed for, and explain how the two move together."""
+        """Whether hidden drivers were allowed for, and explain most of what the two share."""
         if not (self._allowed_for.size and a in self._free and b in self._free):
             return False
-        return self._skeleton.beyond_factors(self._free[a], self._free[b]) > self._level
+        return self._skeleton.beyond_factors(self._free[a], self._free[b]) < 0.5
 
     @cached_property
     def score_error(self) -> float:
@@ -202,8 +202,8 @@ class WithinStep:
 
     @cached_property
     def _skeleton(self) -> Skeleton:
-        errors = self._of(list(self._free))
-        return Skeleton(errors, *find_neighbourhoods(errors, self._level))
+        errors, hidden = self._of(list(self._free)), self._allowed_for.size > 0
+        return Skeleton(errors, *find_neighbourhoods(errors, self._level, hidden=hidden))
 
     @cached_property
     def _reversal(self) -> Reversal:

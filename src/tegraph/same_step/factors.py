@@ -38,12 +38,12 @@ def beside_hubs(
     """The loadings of what is left by the variables that are a factor in themselves, and those.
 
     Such a variable supplies over half of all that is known about some factor, and a
-    likelihood-ratio test finds no noise of its own in it. If there is none, there are no loadings.
+    likelihood-ratio test finds no noise of its own in it.
     """
     leverages = products((loadings @ score_errors(loadings)).T, score_weights(loadings).T)
     hubs = np.flatnonzero(leverages > 0.5).tolist()
     if not hubs or len(hubs) >= loadings.shape[1]:
-        return loadings[:, :0], []
+        return loadings, []
     rest = correlations - correlations[:, hubs] @ on_hubs(correlations, hubs)
     rest[hubs, hubs] = 1
     scales = np.sqrt(rest.diagonal())
@@ -51,9 +51,7 @@ def beside_hubs(
     of_hubs = np.linalg.slogdet(correlations[np.ix_(hubs, hubs)])[1] + 2 * np.log(scales).sum()
     lost = n_rows * (of_hubs + _log_determinant(found) - _log_determinant(loadings))
     found[hubs] = 0
-    return (
-        (found * scales[:, None], hubs) if lost < chdtri(len(hubs), 0.001) else (found[:, :0], [])
-    )
+    return (found * scales[:, None], hubs) if lost < chdtri(len(hubs), 0.001) else (loadings, [])
 
 
 def on_hubs(correlations: np.ndarray, hubs: list[int]) -> np.ndarray:

@@ -35,7 +35,7 @@ class Neighbourhoods:
     ) -> None:
         self.size, n_factors = loadings.shape
         self.loadings, self._weights = loadings, score_weights(loadings)
-        self._hubs, self._on_hubs = list(hubs), on_hubs(innovations.correlations, list(hubs))
+        self.hubs, self._on_hubs = list(hubs), on_hubs(innovations.correlations, list(hubs))
         self._innovations, self._limit = innovations, chdtri(1, level)
         self._moments = np.pad(innovations.correlations, (0, n_factors))
         self._with_scores = innovations.correlations @ self._weights
@@ -44,12 +44,12 @@ class Neighbourhoods:
         """A score that is to explain some variables must not be made from them, nor of any hub."""
         weights = self._weights.copy()
         weights[list(places)] = 0
-        weights[self._hubs] = -self._on_hubs @ weights
+        weights[self.hubs] = -self._on_hubs @ weights
         return weights
 
     def moments_without(self, places: Sequence[int]) -> np.ndarray:
         """The covariances of the variables and those scores. It holds until the next call."""
-        moments, size, changed = self._moments, self.size, list({*places, *self._hubs})
+        moments, size, changed = self._moments, self.size, list({*places, *self.hubs})
         if len(moments) > size:
             weights = self.weights_without(places)
             cross = self._with_scores + moments[:size, changed] @ (weights - self._weights)[changed]
@@ -61,7 +61,9 @@ class Neighbourhoods:
 
     def choose(self, place: int, start: Iterable[int] = (), cost_of_a_score: float = 0) -> Chosen:
         """Stepwise regression from `start`. A score can leave, but never enters."""
-        moments, members = self.moments_without([place]), list(start)
+        moments = self.moments_without([place])
+        # With the other variables, a score would give a hub away.
+        members = [member for member in start if member < self.size or place not in self.hubs]
         penalties = self._limit / 2 / self._innovations.effective_rows[place]
         usual = float(np.sort(penalties)[self.size // 2])
         penalties = np.r_[penalties, [usual * cost_of_a_score] * (len(moments) - self.size)]
@@ -85,47 +87,47 @@ class Neighbourhoods:
             members.append(int(gains.argmax()))
         return Chosen(float(score), members)
 
-    def beside(self, plain: Sequence[Chosen], cost_of_a_score: float) -> list[Chosen]:
+    def beside(self, plain: Sequence[Chosen]) -> list[Chosen]:
         """For each variable, the better of its `plain` neighbours and a choice with scores."""
         scores = range(self.size, len(self._moments))
         return [
             max(
                 own,
-                self.choose(place, scores, cost_of_a_score),
-                self.choose(place, [*own.members, *scores], cost_of_a_score),
+                self.choose(place, scores, _COST_OF_A_LOADING),
+                self.choose(place, [*own.members, *scores], _COST_OF_A_LOADING),
             )
             for place, own in enumerate(plain)
         ]
 
 
 def find_neighbourhoods(
-    innovations: Innovations, level: float
+    innovations: Innovations, level: float, *, hidden: bool
 ) -> tuple[Neighbourhoods, list[list[int]]]:
-    """With the number of factors that gives the best penalised pseudo-likelihood."""
+    """With the number of factors that gives the best penalised pseudo-likelihood.
+
+    If something is known to be `hidden`, that is at least one.
+    """
     size = len(innovations)
     best = Neighbourhoods(innovations, level, np.empty((size, 0)))
     plain = [best.choose(place) for place in range(size)]
-    n_rows = float(np.median(innovations.effective_rows))
-    best_score, n_best = sum(own.score for own in plain), 0
+    best_score, n_best = -np.inf if hidden else sum(own.score for own in plain), 0
     # A factor shows as many variables that each need several others to stand in for it.
-    crowded = sum(len(own.members) > 1 for own in plain) >= FEWEST_REACHED
+    crowded = hidden or sum(len(own.members) > 1 for own in plain) >= FEWEST_REACHED
     for count in range(1, _MOST_FACTORS + 1) if crowded else ():
         # Beyond Ledermann's bound, factors can fit any correlations at all.
         if (size - count) ** 2 <= size + count or count > n_best + 2:
             break
-        loadings = factor_analysis(innovations.correlations, count)
-        for own, hubs in (loadings, []), beside_hubs(innovations.correlations, loadings, n_rows):
-            if not (n_hidden := own.shape[1]):
-                continue
-            tried = Neighbourhoods(innovations, level, own, hubs)
-            chosen = tried.beside(plain, _COST_OF_A_LOADING)
-            score = sum(each.score for each in chosen) - _COST_OF_A_FACTOR * n_hidden
-            members = [member for each in chosen for member in each.members]
-            reached = np.bincount(members, minlength=size + n_hidden)[size:]
-            if score > best_score and reached.min() >= FEWEST_REACHED:
-                best, best_score, n_best = tried, score, count
+        tried = Neighbourhoods(innovations, level, factor_analysis(innovations.correlations, count))
+        chosen = tried.beside(plain)
+        score = sum(own.score for own in chosen) - _COST_OF_A_FACTOR * count
+        reached = np.bincount([m for own in chosen for m in own.members], minlength=size + count)
+        if score > best_score and (reached[size:].min() >= FEWEST_REACHED or best_score == -np.inf):
+            best, best_score, n_best = tried, score, count
     if n_best:
+        n_rows = float(np.median(innovations.effective_rows))
+        loadings, hubs = beside_hubs(innovations.correlations, best.loadings, n_rows)
+        best = Neighbourhoods(innovations, level, loadings, hubs)
         plain = [
-            best.choose(place, range(size, size + best.loadings.shape[1])) for place in range(size)
+            best.choose(place, range(size, size + n_best - len(hubs))) for place in range(size)
         ]
     return best, [own.members for own in plain]

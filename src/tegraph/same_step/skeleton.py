@@ -36,17 +36,12 @@ class Skeleton:
     ) -> None:
         self.innovations, self._hoods, self.members = innovations, hoods, members
         self.loadings = hoods.loadings
-        self._scores = list(range(hoods.size, hoods.size + hoods.loadings.shape[1]))
 
     def pairs(self) -> list[Pair]:
         """Those that either end chose."""
         size = self._hoods.size
         ends = {(min(a, b), max(a, b)) for a, own in enumerate(self.members) for b in own}
-        return [
-            self._tested(a, b, self._least(a, b, self._pool(a, b), [])[0])
-            for a, b in sorted(ends)
-            if b < size
-        ]
+        return [self._tested(a, b) for a, b in sorted(ends) if b < size]
 
     def residuals(self, a: int, b: int, given: list[int]) -> np.ndarray:
         size = self._hoods.size
@@ -75,18 +70,26 @@ class Skeleton:
 
     def leak(self, a: int, b: int, middle: int) -> float:
         """A normal score, positive where the ends of a triple share more than its middle holds."""
-        order = [a, b, middle, *self._scores]
-        moments = self._hoods.moments_without([a, b, middle])[np.ix_(order, order)]
-        for place in range(3, len(order)):
-            moments = _swept(moments, place)
+        if middle in self._hoods.hubs:  # already tested, and the scores would leak too
+            return 0.0
+        moments = self._given_scores([a, b, middle])
         sign, moments = np.sign(moments[0, 2] * moments[1, 2]), _swept(moments, 2)
         return float(sign * _correlation(moments) * self.innovations.effective_rows[a, b] ** 0.5)
 
     def beyond_factors(self, a: int, b: int) -> float:
-        """The p-value of two variables given the factor scores."""
-        return self._tested(a, b, self._scores).pvalue
+        """The share of two variables' information that remains given the factor scores."""
+        whole = information(self.innovations.correlations[a, b])
+        return float(information(_correlation(self._given_scores([a, b]))) / max(whole, RIDGE))
 
-    def _tested(self, a: int, b: int, given: list[int]) -> Pair:
+    def _given_scores(self, places: list[int]) -> np.ndarray:
+        order = [*places, *range(self._hoods.size, self._hoods.size + self.loadings.shape[1])]
+        moments = self._hoods.moments_without(places)[np.ix_(order, order)]
+        for place in range(len(places), len(order)):
+            moments = _swept(moments, place)
+        return moments
+
+    def _tested(self, a: int, b: int) -> Pair:
+        given, _ = self._least(a, b, self._pool(a, b), [])
         residuals, continuous = self.residuals(a, b, given), self.innovations.continuous[[a, b]]
         return Pair(a, b, given, *correlation_test(residuals, continuous, len(given)))
 
