@@ -112,14 +112,19 @@ def _recording(folder, estimator, summed):
             [spikes[..., region == name].sum(axis=2) for name in np.unique(region)], axis=2
         )
     seconds, graph = timed(tg.discover, list(spikes), estimator=estimator, progress=False)
-    return spikes.shape, round(seconds, 1), len(graph.edges), graph.settings["estimator"]
+    found = len(graph.edges), len(graph.undirected), graph.factors.shape[1]
+    return spikes.shape, round(seconds, 1), *found, graph.settings["estimator"]
 
 
 def neurons(folder):
     for summed in (True, False):
         for estimator in ("auto", "gaussian"):
             found, memory = in_fresh_process(_recording, folder, estimator, summed)
-            print("{}: {} s, {} links by {},".format(*found), f"{memory:.0f} MB", flush=True)
+            print(
+                "{}: {} s, {} links, {} pairs, {} factors by {},".format(*found),
+                f"{memory:.0f} MB",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

@@ -101,7 +101,7 @@ def test_pvalues_of_noise_are_uniform_or_conservative(estimator, n_symbols, n_tr
 def test_few_networks_of_noise_show_a_link(estimator, pruner):
     systems = (tg.simulate.null("white", 5, 300, seed=seed) for seed in range(100))
     graphs = [tg.discover(s.data, estimator=estimator, pruner=pruner, n_jobs=1) for s in systems]
-    assert within_three_errors(sum(len(graph.edges) > 0 for graph in graphs), 100, 0.05)
+    assert within_three_errors(sum(len(g.edges) + len(g.undirected) > 0 for g in graphs), 100, 0.05)
 
 
 @ignore_warnings

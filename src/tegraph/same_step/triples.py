@@ -88,5 +88,5 @@ def propagated(
         inward = expit(signs * (own + found)[places] - messages)[::-1]
         new = np.log1p(inward * (ratios - 1))
         messages = np.where(ratios > 1, new, np.minimum(new - np.log((1 + ratios) / 2), 0))
-        found = np.bincount(places.ravel(), (signs * messages).ravel(), len(own))
+        found[:] = np.bincount(places.ravel(), (signs * messages).ravel(), len(own))
     return found
