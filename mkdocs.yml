@@ -55,6 +55,7 @@ nav:
       - limits.md
   - Methods:
       - adjusting.md
+      - same-step.md
       - estimators.md
       - gam.md
       - agm.md
