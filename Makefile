@@ -42,6 +42,7 @@ benchmark-known: $(VENV)/.dev
 benchmark-errors: $(VENV)/.dev
 	$(BIN)/python benchmarks/calibration.py
 	$(BIN)/python benchmarks/power.py
+	$(BIN)/python benchmarks/same_step.py
 
 benchmark-agm: $(VENV)/.dev
 	$(BIN)/python benchmarks/agm_accuracy.py
