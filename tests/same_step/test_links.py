@@ -8,7 +8,8 @@ from support import delayed
 
 import tegraph as tg
 from tegraph import simulate
-from tegraph.numerics.columns import fading_sums
+from tegraph.numerics.columns import fading_sums, standardised
+from tegraph.same_step.innovations import correlation_test
 
 
 def arrows(graph):
@@ -236,3 +237,12 @@ def test_a_checkpoint_holds_the_retests(tmp_path):
     assert b'"same step ' in whole
     assert tg.discover(data, checkpoint=path) == graph == tg.discover(data)
     assert path.read_bytes() == whole
+
+
+def test_residuals_that_echo_far_back_seldom_correlate():
+    pvalues = []
+    for seed in range(400):
+        noise = errors(2, 500, seed)
+        pair = standardised((noise - np.roll(noise, 20, axis=1)).T).T
+        pvalues.append(correlation_test(pair, np.ones(2, dtype=bool), 0)[1])
+    assert np.mean(np.less(pvalues, 0.05)) < 0.075

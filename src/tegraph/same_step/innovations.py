@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
+from scipy import fft
 from scipy.special import chdtri, stdtr
 
 from tegraph.numerics.columns import products
@@ -124,35 +125,30 @@ def correlation_test(pair: np.ndarray, continuous: np.ndarray, n_given: int) -> 
     withstands heteroscedasticity and autocorrelation."""
     if (dof := pair.shape[1] - n_given - 2) < 1:
         return 0.0, 1.0
-    terms = winsorised(pair, continuous, pair.shape[1]).prod(axis=0)
+    pair = winsorised(pair, continuous, pair.shape[1])
+    terms = pair.prod(axis=0)
     correlation = float(np.clip(terms.mean(), RIDGE - 1, 1 - RIDGE))
     inflation = float(_inflation(np.mean(terms**2), correlation, len(terms)))
-    serial = long_run_variance(terms) / (terms.var() + 1e-30)
-    inflation *= max(serial - 2 * (2 * _bandwidth(len(terms)) / len(terms)) ** 0.5, 1)
+    # Bartlett's formula, from the spectra: it sees autocorrelation at any lag.
+    first, second = np.abs(fft.rfft(pair, fft.next_fast_len(len(terms), real=True))) ** 2
+    serial = np.mean(first * second) / len(terms) ** 2 / (1 + correlation**2)
+    inflation *= serial if serial > 1 + (8 / len(terms)) ** 0.5 else 1
     share = correlation**2 / inflation
     return correlation, float(2 * stdtr(dof, -((dof * share / (1 - share)) ** 0.5)))
 
 
-def long_run_variance(terms: np.ndarray) -> float:
-    """Newey and West's estimate, from overlapping sums: n times the variance of the mean."""
-    span = _bandwidth(len(terms))
+def normal_score(terms: np.ndarray) -> float:
+    """The mean of a series over its Newey–West standard error, from overlapping sums."""
+    span = max(round(len(terms) ** (1 / 3)), 1)
     totals = np.r_[0, np.cumsum(terms - terms.mean())]
     sums = totals[span:] - totals[:-span]
-    return float(sums @ sums / max(len(sums) - span, 1) / span)
-
-
-def normal_score(terms: np.ndarray) -> float:
-    """The mean of a series over its standard error."""
-    return float(terms.sum() / (len(terms) * long_run_variance(terms) + 1e-30) ** 0.5)
+    variance = sums @ sums / max(len(sums) - span, 1) / span
+    return float(terms.sum() / (len(terms) * variance + 1e-30) ** 0.5)
 
 
 def information(correlation: np.ndarray | float) -> np.ndarray:
     """In nats, for normal errors."""
     return -np.log1p(-np.minimum(np.square(correlation), 1 - RIDGE)) / 2
-
-
-def _bandwidth(n_rows: int) -> int:
-    return max(round(n_rows ** (1 / 3)), 1)
 
 
 def _inflation(fourth: np.ndarray, correlation: np.ndarray | float, n_rows: object) -> np.ndarray:
