@@ -134,14 +134,11 @@ class Network:
             a, b = b, a
         if not permits(a, b):
             return
-        own = results[b].selection
+        result = results[b]
         if directed:
-            links = {link.source: link for link in own.links}
-            old = links.get(a, Link(a, (), 1.0))
-            links[a] = Link(a, (0, *old.lags), min(old.pvalue, pvalue))
-            results[b] = results[b].with_links(links.values())
+            results[b] = result.with_arrow_at_lag_0(a, pvalue)
         else:
-            results[b] = results[b].with_pairs([*own.undirected, Link(a, (0,), pvalue)])
+            results[b] = result.with_pairs([*result.selection.undirected, Link(a, (0,), pvalue)])
 
 
 def _arrows(results: Mapping[int, Pruned]) -> set[tuple[int, int]]:

@@ -45,6 +45,13 @@ class Pruned:
         """With these arrows in place of its own."""
         return Pruned(self.task, replace(self.selection, links=list(links)))
 
+    def with_arrow_at_lag_0(self, source: int, pvalue: float) -> "Pruned":
+        """It joins any lagged arrow from `source`, and the two get the smaller p-value."""
+        links = {link.source: link for link in self.selection.links}
+        old = links.get(source, Link(source, (), 1.0))
+        links[source] = Link(source, tuple(sorted({0, *old.lags})), min(old.pvalue, pvalue))
+        return self.with_links(links.values())
+
     def with_pairs(self, pairs: Iterable[Link]) -> "Pruned":
         """With these undirected links in place of its own."""
         return replace(self, selection=replace(self.selection, undirected=list(pairs)))

@@ -44,17 +44,13 @@ def check_directions(results: Mapping[int, Pruned], names: Sequence[Hashable], l
 
 def carry_over(before: Pruned, after: Pruned) -> Pruned:
     """A pruner that does not look within a step leaves the earlier one's findings there alone."""
-    earlier, links = before.selection, {link.source: link for link in after.selection.links}
+    earlier = before.selection
     if not (arrows := [k for k in earlier.links if 0 in k.lags]) and not earlier.undirected:
         return after
     for old in arrows:
-        new = links.get(old.source, Link(old.source, (), 1.0))
-        links[old.source] = Link(
-            old.source, tuple(sorted({0, *new.lags})), min(old.pvalue, new.pvalue)
-        )
+        after = after.with_arrow_at_lag_0(old.source, old.pvalue)
     pairs = {link.source: link for link in (*earlier.undirected, *after.selection.undirected)}
-    selection = replace(after.selection, links=[*links.values()], undirected=[*pairs.values()])
-    return Pruned(after.task, selection)
+    return Pruned(after.task, replace(after.selection, undirected=[*pairs.values()]))
 
 
 def measure_pairs(

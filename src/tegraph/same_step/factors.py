@@ -68,11 +68,12 @@ def factor_scores(embedding: Embedding, loadings: np.ndarray) -> np.ndarray:
     """Each factor's estimate in each row of the series."""
     if not loadings.size:
         return np.empty((len(embedding.series), 0))
-    values, age = _reached(embedding, loadings), embedding.series.age
+    reached, age = np.flatnonzero(loadings.any(axis=1)), embedding.series.age
+    values = standardised(embedding.sample(reached, np.arange(len(age))))
     # The loadings are of innovations, which are smaller where a variable is persistent.
     persistence = products(values[1:], values[:-1] * (age[1:, None] > 0)) / (age > 0).sum()
     spreads = np.sqrt(np.maximum(1 - persistence**2, 1 / len(age)))
-    return values @ (score_weights(loadings[loadings.any(axis=1)]) / spreads[:, None])
+    return values @ (score_weights(loadings[reached]) / spreads[:, None])
 
 
 def factor_past(embedding: Embedding, loadings: np.ndarray) -> np.ndarray:
@@ -81,18 +82,9 @@ def factor_past(embedding: Embedding, loadings: np.ndarray) -> np.ndarray:
     The present is left out: it is made of the targets themselves, and so is a collider.
     """
     scores, age = factor_scores(embedding, loadings), embedding.series.age
-
-    def before(values: np.ndarray, lag: int) -> np.ndarray:
-        return values[np.arange(len(age)) - np.minimum(age, lag)] * (age >= lag)[:, None]
-
-    columns = [before(scores, lag) for lag in LAGS]
-    columns.append(running_mean(columns[-1], _SPAN_OF_THE_PAST))
-    return np.hstack(columns)
-
-
-def _reached(embedding: Embedding, loadings: np.ndarray) -> np.ndarray:
-    rows = np.arange(len(embedding.series))
-    return standardised(embedding.sample(np.flatnonzero(loadings.any(axis=1)), rows))
+    rows = np.arange(len(age))
+    columns = [scores[rows - np.minimum(age, lag)] * (age >= lag)[:, None] for lag in LAGS]
+    return np.hstack([*columns, running_mean(columns[-1], _SPAN_OF_THE_PAST)])
 
 
 def _uniqueness(loadings: np.ndarray) -> np.ndarray:
