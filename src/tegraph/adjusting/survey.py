@@ -6,6 +6,7 @@ import numpy as np
 
 from tegraph.contracts import Embedding
 from tegraph.limits import check_memory, check_working_memory
+from tegraph.numerics.algebra import orthonormal
 from tegraph.numerics.columns import products, standardised, unit_columns
 from tegraph.series.redundancy import owners_of
 from tegraph.series.timeline import ages
@@ -81,9 +82,7 @@ class Survey:
     def unexplained(self, values: np.ndarray) -> np.ndarray:
         """The least-squares residuals of `values` on all the terms removed so far."""
         if self.n_removed:
-            variances, axes = np.linalg.eigh(self.removed.T @ self.removed)
-            kept = variances > 1e-10 * variances[-1]
-            basis = (self.removed @ (axes[:, kept] / variances[kept] ** 0.5)).astype(np.float32)
+            basis = orthonormal(self.removed).astype(np.float32)
             values = values - basis @ (basis.T @ values)
         return self.centred(values)
 

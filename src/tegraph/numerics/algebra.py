@@ -22,3 +22,10 @@ def inverse_lower(factor: np.ndarray) -> np.ndarray:
     inverse[..., half:, half:] = last = inverse_lower(factor[..., half:, half:])
     inverse[..., half:, :half] = -last @ factor[..., half:, :half] @ first
     return inverse
+
+
+def orthonormal(columns: np.ndarray) -> np.ndarray:
+    """A basis of the space that `columns` span, beyond rounding."""
+    variances, axes = np.linalg.eigh(columns.T @ columns)
+    kept = variances > 1e-10 * variances.max(initial=0)
+    return columns @ (axes[:, kept] / variances[kept] ** 0.5)

@@ -8,10 +8,12 @@ from scipy import fft
 from scipy.special import chdtri, stdtr
 
 from tegraph.numerics.columns import products
+from tegraph.numerics.overdispersion import FAR, GAP, NEAR, excess
 
 # Added to the diagonal, so that near copies do not break a factorisation.
 RIDGE = 1e-6
 _FEWEST_ROWS = 10
+_LEVEL_OF_CONTROLS = 0.02
 _FEW_HITS = 2  # for each variable: up to this many cost less one by one than a matrix product
 # Mean absolute deviations, or 3.2 standard deviations of normal errors.
 _WINSORISED_AT = 4
@@ -130,9 +132,16 @@ def correlation_test(pair: np.ndarray, continuous: np.ndarray, n_given: int) -> 
     correlation = float(np.clip(terms.mean(), RIDGE - 1, 1 - RIDGE))
     inflation = float(_inflation(np.mean(terms**2), correlation, len(terms)))
     # Bartlett's formula, from the spectra: it sees autocorrelation at any lag.
-    first, second = np.abs(fft.rfft(pair, fft.next_fast_len(len(terms), real=True))) ** 2
+    waves = fft.rfft(pair, size := fft.next_fast_len(len(terms), real=True))
+    first, second = np.abs(waves) ** 2
     serial = np.mean(first * second) / len(terms) ** 2 / (1 + correlation**2)
     inflation *= serial if serial > 1 + (8 / len(terms)) ** 0.5 else 1
+    shifts = GAP + np.arange(min(FAR, len(terms) // 4))
+    controls = fft.irfft(waves[0] * waves[1].conj(), size)[[shifts, -shifts]] / len(terms) ** 0.5
+    controls /= (1 + correlation**2) ** 0.5
+    for found in excess(controls[:, :NEAR]), excess(controls):
+        if found.pvalue <= _LEVEL_OF_CONTROLS:
+            inflation = max(inflation, found.factor)
     share = correlation**2 / inflation
     return correlation, float(2 * stdtr(dof, -((dof * share / (1 - share)) ** 0.5)))
 
@@ -152,5 +161,6 @@ def information(correlation: np.ndarray | float) -> np.ndarray:
 
 
 def _inflation(fourth: np.ndarray, correlation: np.ndarray | float, n_rows: object) -> np.ndarray:
-    """E[u²v²] over its value for normal errors, less the scatter that those would give it."""
-    return np.maximum(fourth / (1 + 2 * np.square(correlation)) - np.sqrt(8 / np.array(n_rows)), 1)
+    """E[u²v²] over its value for normal errors, if that is beyond the scatter that those give."""
+    ratios = fourth / (1 + 2 * np.square(correlation))
+    return np.where(ratios > 1 + np.sqrt(8 / np.array(n_rows)), ratios, 1)

@@ -5,12 +5,14 @@ import numpy as np
 from tegraph.contracts import Level, Prepared, Search, Terms, sidak
 from tegraph.contracts.embedding import NO_TERMS
 from tegraph.numerics.cores import check_cancelled
+from tegraph.significance.controls import Controls
 from tegraph.significance.drift import high_passed, is_twice_integrated
 from tegraph.significance.permutation import Permutation
 
 
 class GuardedSearch(Search):
-    """A link has to pass the test, its robust form, and both again without a source's drift.
+    """A link has to pass the test, its robust form, both again without a source's drift, and the
+    negative controls.
 
     Its p-value is the largest of those (an intersection-union test), with Šidák's correction for
     the family. A guard is skipped only once the link has already failed.
@@ -23,7 +25,7 @@ class GuardedSearch(Search):
         self.target, self.rng = target, rng
         self.given, self.misses = [int(term) for term in given], {}
         self._test = prepared.method.test.bound(prepared.tested or prepared, target, rng)
-        self.cheap_pairs = self._test.cheap_pairs
+        self.cheap_pairs, self._controls = self._test.cheap_pairs, Controls(prepared, target)
         # Among slow series, so many terms would pass unguarded that no sample could condition on
         # them all.
         self._guards_early = self.embedding.nuisance.slow and not self._test.guards_can_wait
@@ -33,13 +35,14 @@ class GuardedSearch(Search):
         return self._test.scores(terms, self.given)
 
     def test(self, terms: Terms, level: Level, family: np.ndarray | float = NO_TERMS) -> float:
-        return self._corrected(terms, level, family, guarded=self.embedding.nuisance.robust)
+        robust = self.embedding.nuisance.robust
+        return self._corrected(terms, level, family, guarded=robust, controlled=robust)
 
     def screen(self, terms: Terms, level: Level, family: np.ndarray | float = NO_TERMS) -> float:
         return self._corrected(terms, level, family, guarded=self._guards_early)
 
     def _corrected(
-        self, terms: Terms, level: Level, family: np.ndarray | float, *, guarded: bool
+        self, terms: Terms, level: Level, family: np.ndarray | float, *, guarded: bool, controlled: bool = False
     ) -> float:
         check_cancelled()
         if isinstance(family, int | float | np.number):
@@ -52,6 +55,8 @@ class GuardedSearch(Search):
             pvalue = np.maximum(pvalue, self._robust(terms, each))  # max() could lose a NaN
             if pvalue <= each.alpha:
                 pvalue = np.maximum(pvalue, self._without_drift(terms, each, pvalue))
+            if controlled and pvalue <= each.alpha and not self.embedding.surrogates.make:
+                pvalue = self._controls.pvalue(terms, self.given, pvalue, each)
         self.prepared.check(pvalue)
         return sidak(pvalue, n_tests)
 
@@ -76,4 +81,4 @@ class GuardedSearch(Search):
             return bound
         small, source, target, given = found
         retest = GuardedSearch(self.prepared.method.prepare(small), target, given, self.rng)
-        return np.minimum(retest.test(source, level), bound)
+        return np.minimum(retest._corrected(source, level, 1, guarded=True), bound)

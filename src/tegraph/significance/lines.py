@@ -1,0 +1,98 @@
+"""An embedding's terms as single columns without the nuisance, for the negative controls."""
+
+from functools import cached_property, lru_cache
+from threading import Lock
+from weakref import WeakKeyDictionary, proxy
+
+import numpy as np
+
+from tegraph.contracts import Embedding, Terms
+from tegraph.numerics.algebra import orthonormal
+from tegraph.numerics.columns import at_lag, standardised
+from tegraph.numerics.overdispersion import NEAR
+
+# Bounds on time and memory. Of longer data, evenly spread stretches are kept.
+_MOST_ROWS, _STRETCH, _CELLS_KEPT = 2**16, 4096, 2**23
+_FEWEST_TRIALS = 7
+
+
+class Lines:
+    """In single precision, with mean 0. A vector gives its first principal component.
+
+    Attributes
+    ----------
+    rows : ndarray
+        The embedding's, or 1 in `thinning` of them.
+    """
+
+    def __init__(self, embedding: Embedding) -> None:
+        self.embedding, rows = proxy(embedding), embedding.rows
+        if (n_parts := -(-len(rows) // _MOST_ROWS)) > 1:
+            rows = rows[np.arange(len(rows)) // _STRETCH % n_parts == 0]
+        self.rows, self.thinning = rows, len(embedding.rows) / len(rows)
+        columns = embedding.nuisance.columns[rows]
+        self._basis = orthonormal(standardised(columns)).astype(np.float32)
+        remembered = lru_cache(max(_CELLS_KEPT // len(rows), 1))
+        self.of, self.around = remembered(self._of), remembered(self._around)
+
+    def _of(self, term: int) -> np.ndarray:
+        (values, columns), lag = self.embedding.numeric, self.embedding.lag(term)
+        own = columns[self.embedding.variable(term)]
+        part = standardised(at_lag(values, self.rows, lag)[:, own])
+        line = part[:, 0] if len(own) == 1 else part @ np.linalg.eigh(part.T @ part)[1][:, -1]
+        return self.cleared(line.astype(np.float32))
+
+    def _around(self, term: int, back: int, ahead: int) -> np.ndarray:
+        return self.means_around(self.of(term), back, ahead)
+
+    def cleared(self, line: np.ndarray) -> np.ndarray:
+        line = line - line.mean()
+        return line - self._basis @ (line @ self._basis) if self._basis.size else line
+
+    def means_around(self, line: np.ndarray, back: int, ahead: int) -> np.ndarray:
+        """Rows of its means over `NEAR` steps of the same run: from `back` before, from `ahead`
+        after, and over both."""
+        totals, places = np.r_[0, np.cumsum(line, dtype=float)], np.arange(len(line))
+        ends = np.array([1 - back - NEAR, 1 - back, ahead, ahead + NEAR])[:, None] + places
+        ends = ends.clip(*self._runs)
+        sums, counts = (own[1::2] - own[::2] for own in (totals[ends], ends))
+        sums, counts = (np.vstack([own, own.sum(axis=0)]) for own in (sums, counts))
+        return (sums / np.maximum(counts, 1)).astype(np.float32)
+
+    @cached_property
+    def _runs(self) -> tuple[np.ndarray, np.ndarray]:
+        """Where each row's unbroken run starts and stops."""
+        starts = np.flatnonzero(np.diff(self.rows, prepend=-2) > 1)
+        lengths = np.diff(starts, append=len(self.rows))
+        return np.repeat(starts, lengths), np.repeat(starts + lengths, lengths)
+
+    def complete(self, terms: Terms) -> np.ndarray | None:
+        """Which rows have all the `terms`, unless every row has."""
+        rows = self.embedding.complete_rows(terms)
+        return None if len(rows) == len(self.embedding.rows) else np.isin(self.rows, rows)
+
+    @cached_property
+    def other_trials(self) -> np.ndarray | None:
+        """The places of the same step in earlier and later trials, or -1: (side, control, row)."""
+        series = self.embedding.series
+        if series.unbroken:
+            return None
+        trial = np.unique(series.trial[self.rows], return_inverse=True)[1]
+        if (n_trials := int(trial.max()) + 1) < _FEWEST_TRIALS:
+            return None
+        step, away = series.step[self.rows], np.arange(1, min(NEAR, (n_trials - 1) // 2) + 1)
+        keys = trial * (span := int(step.max()) + 1) + step
+        wanted = (trial + np.array([-away, away])[:, :, None]) % n_trials * span + step
+        places = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
+        return np.where(keys[places] == wanted, places, -1).astype(np.int32)
+
+
+_MADE, _LOCK = WeakKeyDictionary[Embedding, Lines](), Lock()
+
+
+def lines_of(embedding: Embedding) -> Lines:
+    """Made once, for all searches on it."""
+    with _LOCK:
+        if embedding not in _MADE:
+            _MADE[embedding] = Lines(embedding)
+        return _MADE[embedding]
