@@ -39,7 +39,7 @@ class Gaussian(Estimator):
 
     workers = "threads"
     default_test = "f-test"
-    takes_any_scale = True
+    takes_any_scale = linear = True
 
     def cmi(self, source: np.ndarray, target: np.ndarray, given: np.ndarray) -> float:
         return float(_array_gain(source, target, given).nats[0])

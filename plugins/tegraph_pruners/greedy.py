@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from tegraph.contracts import InputError, Level, Pruner, Query, Search, Selection, Task
-from tegraph_pruners.pairs import best_pair, open_pairs
+from tegraph_pruners.pairs import best_change, best_pair
 
 # Most searches end on noise. A swap costs another test, so none is tried above this p-value.
 _NO_SIGN_OF_A_LINK = 0.4
@@ -71,9 +71,7 @@ class Greedy(Pruner):
         entered = forward(search, task.candidates, task.family, task.level)
         paired: dict[int, float] = {}
         most = {"auto": search.cheap_pairs, True: math.inf, False: 0}[self.pairs]
-        while most and len(pairs := open_pairs(search, task, most)):
-            if not (pair := best_pair(search, pairs, task)):
-                break
+        while most and (pair := best_change(search, task) or best_pair(search, task, most)):
             for term in pair:
                 search.add(term)
             paired |= pair

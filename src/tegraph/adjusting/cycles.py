@@ -25,6 +25,12 @@ _ORDER_OF_A_RHYTHM = 3
 _LEAST_SHIFT = 0.1  # of a correlation, in standard errors: a weaker line cannot give a false link
 _LONGEST_GRID = 8  # times the rows, which bounds the memory that gaps take
 _ROWS_AT_ONCE = 2**14
+_N_BLOCKS = 32
+_MOST_SLOW_LINES, _FEWEST_CYCLES = 3, 3
+# The frequencies next to a line, in Fourier bins, and their degrees of freedom under a taper.
+_NEIGHBOURS, _NEIGHBOURS_DOF = np.array([-5.5, -4.5, -3.5, -2.5, 2.5, 3.5, 4.5, 5.5]), 9
+_CLEAR_PEAK = 20  # times the median near it, for a slow peak to get a closer look
+_HUMP = 4  # times the noise level further off
 
 
 def cycles(survey: Survey) -> Iterator[tuple[str, np.ndarray]]:
@@ -59,13 +65,26 @@ def _in_trial(survey: Survey, rows: slice) -> Iterator[tuple[str, np.ndarray]]:
     def likelihood_ratio(curves: np.ndarray, order: int = 1) -> float:
         return _likelihood_ratio(survey.residuals[rows], survey.age[rows], curves, order)
 
+    def season(frequency: float) -> tuple[str, np.ndarray]:
+        survey.check_room(2 * _N_HARMONICS + 2)
+        waves = [_wave(steps, frequency * harmonic) for harmonic in range(1, _N_HARMONICS + 1)]
+        drifting = waves[0] * (time[:, None] - 0.5)
+        return f"season of {1 / frequency:.4g} steps", np.hstack([*level, *waves, drifting])
+
     n_columns = survey.residuals.shape[1]
     spectrum: _Spectrum | None
     spectrum = periodogram()
+    # Polynomials would take a slow wave for a trend, and fit it badly.
+    for _ in range(_MOST_SLOW_LINES):
+        if not (frequency := spectrum.slow_line()):
+            break
+        yield season(frequency)
+        spectrum = periodogram()
     degree = spectrum.trend_degree(survey.innovations()[rows], time)
     # Under a unit root this statistic is far above chi-square (Dickey-Fuller), hence the 14.
     if not degree and likelihood_ratio(time[:, None]) > 14 - 2 * np.log(FALSE_ALARMS / n_columns):
         degree = 3
+    degree = degree or int(_grows(survey.residuals[rows]))
     if degree:
         survey.check_room(degree)
         yield "trend", np.hstack([*level, legvander(2 * time - 1, degree)[:, 1:]])
@@ -73,19 +92,26 @@ def _in_trial(survey: Survey, rows: slice) -> Iterator[tuple[str, np.ndarray]]:
     for _ in range(_MOST_LINES):
         spectrum = spectrum or periodogram()
         for frequency, height in spectrum.lines(n_emptied=degree // 2):
-            survey.check_room(2 * _N_HARMONICS + 2)
-            angles = 2 * np.pi * frequency * steps[:, None] * np.arange(1, _N_HARMONICS + 1)
-            waves = np.hstack([np.cos(angles), np.sin(angles)])
-            plain = waves[:, ::_N_HARMONICS]
-            if height > 1 or likelihood_ratio(plain, _ORDER_OF_A_RHYTHM) > 4 - 2 * np.log(
-                FALSE_ALARMS / n_columns / len(steps)
-            ):
+            needed = 4 - 2 * np.log(FALSE_ALARMS / n_columns / len(steps))
+            if height > 1 or likelihood_ratio(_wave(steps, frequency), _ORDER_OF_A_RHYTHM) > needed:
                 break
         else:
             return
-        drifting = plain * (time[:, None] - 0.5)
-        yield f"season of {1 / frequency:.4g} steps", np.hstack([*level, waves, drifting])
+        yield season(frequency)
         spectrum = None
+
+
+def _wave(steps: np.ndarray, frequency: float) -> np.ndarray:
+    angles = 2 * np.pi * frequency * steps
+    return np.column_stack([np.cos(angles), np.sin(angles)])
+
+
+def _grows(values: np.ndarray) -> bool:
+    """Whether any column's changes have a mean other than 0, by a t test on blocks of time."""
+    edges = np.linspace(1, len(values), _N_BLOCKS + 1).astype(int)
+    changes = values[edges[1:] - 1] - values[edges[:-1] - 1]
+    ratios = _N_BLOCKS * changes.mean(axis=0) ** 2 / (changes.var(axis=0, ddof=1) + 1e-12)
+    return bool(ratios.max() > fdtri(1, _N_BLOCKS - 1, 1 - FALSE_ALARMS / len(ratios)))
 
 
 def _likelihood_ratio(values: np.ndarray, age: np.ndarray, curves: np.ndarray, order: int) -> float:
@@ -186,7 +212,49 @@ class _Spectrum:
             heights = self._whitened[:, peak] / (np.mean(medians, axis=0) / np.log(2) + 1e-6)
             height = max(heights.max() / alone, heights.mean() / together)
             if height > (_CANDIDATE if len(self._steps) < _SHORT else 1):
-                yield self._refined((peak + 1) / self._size, np.argsort(-heights)[:16]), height
+                columns = np.argsort(-heights)[:16]
+                frequency = self._refined((peak + 1) / self._size, columns)
+                power, noise = self._beside(frequency, columns)
+                # A rhythm is a hump of many frequencies, where a season is one.
+                humped = noise > _HUMP * self._power[columns, peak] / (heights[columns] + 1e-9)
+                clear = power > noise * fdtri(2, _NEIGHBOURS_DOF, 1 - FALSE_ALARMS / len(ratios))
+                if (~humped | clear)[heights[columns] >= heights.max() / 2].any():
+                    yield frequency, height
+
+    def slow_line(self) -> float:
+        """The frequency of a wave of a few cycles that stands far above its neighbours, or 0."""
+        first, last = _FEWEST_CYCLES - 1, 2 * self._n_slow + _SIDE
+        power = self._power[:, first : min(last, self._power.shape[1] // 4)]
+        if not power.size:
+            return 0.0
+        levels = np.partition(power, power.shape[1] // 2, axis=1)[:, [power.shape[1] // 2]]
+        # A trend or a drift has more power two frequencies lower.
+        ratios = power / (levels + 1e-6) * (power > 3 * self._power[:, : power.shape[1]])
+        if ratios.max() < _CLEAR_PEAK:
+            return 0.0
+        peak = int(np.unravel_index(ratios.argmax(), ratios.shape)[1])
+        columns = np.argsort(-ratios[:, peak])[:16]
+        frequency = self._refined((first + peak + 1) / self._size, columns)
+        power, noise = self._beside(frequency, columns)
+        limit = fdtri(2, _NEIGHBOURS_DOF, 1 - FALSE_ALARMS / ratios.size)
+        return frequency if (power > limit * noise).any() else 0.0
+
+    def _beside(self, frequency: float, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each column's power in a line, and at the frequencies next to it once it is removed."""
+        steps, time = self._steps, self._steps / self._steps[-1]
+        wave = _wave(steps, frequency)
+        design = np.hstack([wave, wave * (time[:, None] - 0.5), legvander(2 * time - 1, 1)])
+        values = self._values[:, columns]
+        slopes = np.linalg.lstsq(design.T @ design, design.T @ values, rcond=1e-9)[0]
+        taper = np.sin(np.pi * time) ** 2
+        rest = (values - design @ slopes) * taper[:, None] / np.mean(taper**2) ** 0.5
+        nearby = frequency + _NEIGHBOURS / self._size
+        nearby = nearby[(nearby > 1 / self._size) & (nearby < 0.5)]
+        powers = np.array([np.square(_wave(steps, own).T @ rest).sum(axis=0) for own in nearby])
+        # The higher side counts for more, as at the edge of a band.
+        sides = [own.mean(axis=0) for own in np.split(powers, [np.sum(nearby < frequency)]) if len(own)]
+        noise = (np.max(sides, axis=0) + np.mean(sides, axis=0)) / 2
+        return np.square(wave @ slopes[:2]).sum(axis=0) * len(steps) / 2, noise + 1e-6
 
     def _refined(self, frequency: float, columns: np.ndarray) -> float:
         """The frequency of most power, on ever finer grids within one Fourier bin."""

@@ -9,6 +9,7 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
+from tegraph.adjusting.filters import shared_filter
 from tegraph.adjusting.nuisance import find_nuisance
 from tegraph.adjusting.reach import Reach as DataReach
 from tegraph.adjusting.survey import Survey
@@ -39,7 +40,7 @@ class Plan:
     reach : callable or None
         Where the estimator finds its own lags: gives the scan that shows each link's delay.
     scales : tuple of str
-        The notes on columns that were transformed, or lost an outlier.
+        The notes on what was done to the series itself: to its scales, rows and gaps.
     """
 
     sources: Sequence[int]
@@ -81,10 +82,12 @@ def make_plan(
     with_delays: bool,
     targets: Collection[int],
     every_lag: bool,
+    may_whiten: bool,
 ) -> Plan:
     """Settle what `stated` leaves open, on one survey of the data, made only if it is needed.
 
-    With `every_lag`, sources get all lags up to the furthest that acts.
+    With `every_lag`, sources get all lags up to the furthest that acts. With `may_whiten`, a
+    plan may hold only a `Nuisance.whitening`, and is then to be made again after that.
     """
     _check_length(series, stated, mask)
     survey = cache(lambda: Survey(Embedding(series, [], mask=mask)))
@@ -92,12 +95,20 @@ def make_plan(
     if nuisance is None and adjust:
         nuisance = find_nuisance(survey(), table, len(series.names))
     elif nuisance and nuisance.names and (open_sources or open_history or with_delays):
+        survey().cut_at(np.flatnonzero(np.isin(survey().rows, nuisance.jumps)))
         survey().remove(nuisance.columns[survey().rows])
     look = cache(lambda: DataReach(survey()))
+    if may_whiten and nuisance and (weights := shared_filter(series, look(), nuisance)):
+        return replace(stated, nuisance=replace(nuisance, whitening=weights))
     plan = replace(stated, nuisance=nuisance, reach=look if with_delays else None)
-    if open_sources and (sources := look().source_lags(targets)) != [1]:
+    sources = look().source_lags(targets) if open_sources else [1]
+    if open_sources and nuisance and nuisance.growing and look().horizon > 1:
+        # Two lags hold a series' last change and its level: the error-correction form.
+        sources = sorted({2, *sources})
+    if sources != [1]:
         lags = range(1, sources[-1] + 1) if every_lag else sources
-        plan = replace(plan, sources=lags, n_searches=look().horizon / len(lags))
+        chosen = sources[-1] > 2 or not (nuisance and nuisance.growing)
+        plan = replace(plan, sources=lags, n_searches=look().horizon / len(lags) if chosen else 1)
     if open_history:
         memories = {v: own for v, own in look().histories().items() if v in targets}
         plan = replace(plan, history=max(map(len, memories.values()), default=1), memories=memories)

@@ -34,7 +34,7 @@ class Reach:
     """
 
     def __init__(self, survey: Survey) -> None:
-        self._survey, self._age = survey, survey.age[:_MOST_ROWS]
+        self.survey, self._age = survey, survey.age[:_MOST_ROWS]
         n_rows, n_columns = len(self._age), max(survey.residuals.shape[1], 1)
         deeper = np.cumsum(np.bincount(np.minimum(self._age, FURTHEST), minlength=2)[::-1])[::-1]
         unbroken = np.count_nonzero(deeper[1:] >= _ROWS_KEPT * deeper[1])
@@ -45,11 +45,23 @@ class Reach:
         """The own lags of each variable of autoregressive order above 1: 1, then the strongest."""
         histories = {}
         strengths, orders, _ = self._levels
-        for variable in np.unique(self._survey.variables[orders > 1]).tolist():
-            own = self._survey.variables == variable
+        for variable in np.unique(self.survey.variables[orders > 1]).tolist():
+            own = self.survey.variables == variable
             further = strengths[1 : orders[own].max(), own].max(axis=1)
             histories[variable] = [1, *(np.argsort(-further, kind="stable") + 2).tolist()]
         return histories
+
+    def gains_beyond(self, order: int) -> tuple[np.ndarray, np.ndarray]:
+        """What each column's own lags beyond `order` tell, in nats a row, and its best order."""
+        strengths, orders, _ = self._levels
+        used = np.arange(len(strengths))[:, None] < orders
+        return (strengths * used)[order:].sum(axis=0) / 2 / len(self._age), orders
+
+    def has_curved_links(self) -> bool:
+        """Whether any column's size acts on another's value."""
+        n_columns, variables = self.survey.residuals.shape[1], self.survey.variables
+        hits = self._scan(set(variables.tolist()))[-1]
+        return bool(((hits[:, 0] < n_columns) & (hits[:, 1] >= n_columns)).any())
 
     def source_lags(self, targets: Collection[int]) -> list[int]:
         """Lag 1, and each further lag at which something acts on one of `targets` directly."""
@@ -69,23 +81,11 @@ class Reach:
         self, targets: Collection[int], known: Callable[[list[int]], bool]
     ) -> Iterator[tuple[int, int, int]]:
         """(source, target, lag), but for targets whose likely lags are all `known`."""
-        survey = self._survey
+        survey = self.survey
         if self.horizon < 2 or not survey.residuals.size:
             return
-        magnitudes = survey.unexplained(survey.magnitudes(survey.residuals))[:_MOST_ROWS]
-        live = magnitudes.any(axis=0)
-        _, magnitude_orders, magnitude_errors = _autoregressions(
-            magnitudes[:, live], self._age, self.horizon
-        )
-        values = np.hstack([survey.residuals[:_MOST_ROWS], magnitudes[:, live]])
-        orders = np.r_[self._levels[1], magnitude_orders]
-        errors = unit_columns(np.hstack([self._levels[2], magnitude_errors]))
-        variables = np.r_[survey.variables, survey.variables[live]]
-        wanted = np.flatnonzero(np.isin(variables, list(targets)))
-        limit = -ndtri(_FALSE_REACH / 2 / self.horizon / max(len(wanted), 1) / len(variables))
-
-        hits = self._hits(errors, wanted, variables, limit)
-        drifting = np.r_[survey.drifting(), np.zeros(live.sum(), dtype=bool)]
+        values, orders, variables, limit, hits = self._scan(targets)
+        drifting = np.r_[survey.drifting(), np.zeros(len(orders), dtype=bool)]
         for column in np.unique(hits[:, 0]):
             own = hits[hits[:, 0] == column, 1:][:_MOST_HITS]
             # A near-unit-root source may act through its difference, which takes one more lag.
@@ -98,9 +98,25 @@ class Reach:
                 for source, lag in self._direct(values, column, max(orders[column], 1), own, limit):
                     yield int(variables[source]), int(variables[column]), lag
 
+    def _scan(self, targets: Collection[int]) -> tuple[np.ndarray, np.ndarray, np.ndarray, float, np.ndarray]:
+        """The columns and then their sizes, with their orders and variables; a z; and the hits."""
+        survey = self.survey
+        magnitudes = survey.unexplained(survey.magnitudes(survey.residuals))[:_MOST_ROWS]
+        live = magnitudes.any(axis=0)
+        _, magnitude_orders, magnitude_errors = _autoregressions(
+            magnitudes[:, live], self._age, self.horizon
+        )
+        values = np.hstack([survey.residuals[:_MOST_ROWS], magnitudes[:, live]])
+        orders = np.r_[self._levels[1], magnitude_orders]
+        errors = unit_columns(np.hstack([self._levels[2], magnitude_errors]))
+        variables = np.r_[survey.variables, survey.variables[live]]
+        wanted = np.flatnonzero(np.isin(variables, list(targets)))
+        limit = -ndtri(_FALSE_REACH / 2 / self.horizon / max(len(wanted), 1) / len(variables))
+        return values, orders, variables, limit, self._hits(errors, wanted, variables, limit)
+
     @cached_property
     def _levels(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        return _autoregressions(self._survey.residuals[:_MOST_ROWS], self._age, self.horizon)
+        return _autoregressions(self.survey.residuals[:_MOST_ROWS], self._age, self.horizon)
 
     def _hits(
         self, errors: np.ndarray, wanted: np.ndarray, variables: np.ndarray, limit: float

@@ -14,6 +14,7 @@ from tegraph.series.timeline import ages
 #: Family-wise level of each test for a nuisance: all together then seldom adjust clean data.
 FALSE_ALARMS = 0.002
 _WINSORISED_AT = 4  # standard deviations, so that a single outlier cannot decide a test
+_ROUNDING = 1e-11  # of a variance, in single precision
 _COPIES_OF_TABLE = 2  # four in single precision
 # At their peak: as found, in the survey, as its basis, and in the result.
 _COPIES_OF_NUISANCE = 4
@@ -41,24 +42,26 @@ class Survey:
         self.rows = embedding.rows
         check_working_memory(len(self.rows), values.shape[1], _COPIES_OF_TABLE)
         values = values if len(self.rows) == len(values) else values[self.rows]
-        absent = np.isnan(values)
+        self.as_given, absent = values, np.isnan(values)
         if absent.any():
             values = np.where(absent.all(axis=0), 0, values)
         residuals = standardised(values).astype(np.float32)
         varying = np.flatnonzero(residuals.any(axis=0))
         if len(varying) < values.shape[1]:
             residuals, absent = residuals[:, varying], absent[:, varying]
-        self._known = ~absent if absent.any() else None
+        self.known = ~absent if absent.any() else None
         self.variables = owners_of(columns)[varying]
         self.residuals = self.centred(
             np.clip(residuals, -_WINSORISED_AT, _WINSORISED_AT, out=residuals)
         )
 
         self.step, self.trial, self.age = series.step, series.trial, series.age
+        self._series = series
         if len(self.rows) < len(series) or series.trial.any():
             self.step = series.step[self.rows]
             self.trial = np.cumsum(np.r_[0, np.diff(series.trial[self.rows]) != 0])
             self.age = ages((np.diff(self.rows) == 1) & (series.age[self.rows[1:]] > 0))
+        self._shares = np.ones(len(varying))  # of each column's variance, in `residuals`
         #: A constant, and then the nuisance columns so far.
         self.removed, self.n_removed = np.broadcast_to(1.0, (len(self.rows), 1)), 0
 
@@ -66,6 +69,16 @@ class Survey:
     def starts(self) -> np.ndarray:
         """Where each trial starts."""
         return np.flatnonzero(np.r_[True, np.diff(self.trial) > 0])
+
+    @cached_property
+    def subject(self) -> np.ndarray:
+        return self._series.subject[self.rows]
+
+    def cut_at(self, places: np.ndarray) -> None:
+        """Let no lag reach back from these places."""
+        follows = self.age > 0
+        follows[places] = False
+        self.age = ages(follows[1:])
 
     def check_room(self, n_more: int) -> None:
         """Refuse, before they are made, nuisance columns that the analysis could not hold."""
@@ -78,6 +91,10 @@ class Survey:
         self.removed = np.hstack([self.removed, columns])
         self.n_removed += columns.shape[1]
         self.residuals = self.unexplained(self.residuals)
+        # What a steep trend leaves is small beside the floors that guard against rounding.
+        squares = products(self.residuals, self.residuals) / len(self.rows)
+        self._shares *= squares
+        self.residuals /= np.sqrt(np.where(self._shares > _ROUNDING, squares, np.inf))
 
     def unexplained(self, values: np.ndarray) -> np.ndarray:
         """The least-squares residuals of `values` on all the terms removed so far."""
@@ -88,7 +105,7 @@ class Survey:
 
     def centred(self, values: np.ndarray, known: np.ndarray | None = None) -> np.ndarray:
         """Less each column's mean where it is `known` (by default, not missing), and else 0."""
-        if (known := self._known if known is None else known) is None:
+        if (known := self.known if known is None else known) is None:
             return values - np.ones(len(values), np.float32) @ values / len(values)
         counts = np.maximum(known.sum(axis=0, dtype=np.float32), 1)
         return (values - products(values, known) / counts) * known
@@ -96,7 +113,7 @@ class Survey:
     def with_predecessor(self) -> np.ndarray:
         """Whether each value of `residuals` is known, and so is the one a step before it."""
         follows = np.broadcast_to((self.age > 0)[:, None], self.residuals.shape)
-        known = self._known
+        known = self.known
         return follows if known is None else follows & known & np.roll(known, 1, axis=0)
 
     def magnitudes(self, values: np.ndarray, known: np.ndarray | None = None) -> np.ndarray:

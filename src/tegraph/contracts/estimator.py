@@ -36,6 +36,8 @@ class Estimator(Component, ABC):
     looks_back = False
     #: Whether `adjust` may hand it logarithms or square roots of the data, without gross outliers.
     takes_any_scale = False
+    #: Whether it is linear, so that `adjust` may undo a filter that all the columns share.
+    linear = False
     #: Whether `null` is what shuffling the source would give, so that tests may draw from it.
     exact_null = False
     #: The test that ``test="auto"`` gives it: a name, or an `IndependenceTest`.

@@ -32,6 +32,12 @@ class Nuisance:
         Whether tests must also withstand heteroscedasticity and autocorrelation.
     n_of_factors : int
         How many of the columns, at the end, are the past of hidden drivers.
+    growing : bool
+        Whether some variable has a unit root, or drifts about a trend, as a total or a price does.
+    jumps : tuple of int
+        The rows at which the baseline jumps. No lag reaches back across one.
+    whitening : tuple of float
+        The weights by lag with which a filter in all columns was undone, before these were found.
     """
 
     names: tuple[str, ...]
@@ -39,6 +45,9 @@ class Nuisance:
     drifting: np.ndarray
     robust: bool = False
     n_of_factors: int = 0
+    growing: bool = False
+    jumps: tuple[int, ...] = ()
+    whitening: tuple[float, ...] = ()
 
     @classmethod
     def none(cls, n_rows: int, n_variables: int) -> "Nuisance":

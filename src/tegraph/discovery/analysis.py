@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from tegraph.adjusting.filters import unfiltered
 from tegraph.adjusting.plan import Plan, left_open, make_plan, stated_lags
-from tegraph.adjusting.scales import rescaled
+from tegraph.adjusting.repairs import Repaired, repaired
 from tegraph.contracts import Embedding, Estimates, Prepared, Pruner, Query, Terms
 from tegraph.contracts.nuisance import Nuisance
 from tegraph.discovery import record
@@ -22,6 +23,7 @@ from tegraph.discovery.choice import (
     Models,
     kernel_lags,
     looks_back,
+    may_be_linear,
     takes_any_scale,
 )
 from tegraph.discovery.options import PER_NAT, Options
@@ -78,15 +80,19 @@ class Analysis:
         self.loadings = np.empty((len(series.names), 0))
         #: What a search has to say for itself, after the other `notes`.
         self.remarks: list[str] = []
-        #: `series` is this on the scales that were chosen.
+        #: `series` is this after the repairs of `adjust`.
         self.as_given, n_notes = series, len(series.notes)
         choices = [options.estimator, *(p.estimator for p in pruners if p.estimator is not None)]
-        rescaling = options.adjust and all(map(takes_any_scale, choices))
-        series, logged = rescaled(series) if rescaling else (series, frozenset())
-        self.series, self.options, self.workers = series, options, workers or Workers()
+        any_scale = options.adjust and all(map(takes_any_scale, choices))
+        series, usable, logged = (
+            repaired(series, any_scale=any_scale) if options.adjust else Repaired(series)
+        )
+        self.options, self.workers = options, workers or Workers()
         self.per_nat, self.seed = PER_NAT[options.unit], int(options.seed)
         reach = options.max_lag, options.lags, options.history
         stated, mask = plan or stated_lags(*reach), as_mask(series, options.mask)
+        if usable is not None:
+            mask = usable if mask is None else mask & usable
         own_lags = left_open(*reach) and all(map(looks_back, choices))
         choosing = plan is None and not own_lags
         alone = choosing and options.adjust and left_open(*reach) and len(choices) == 1
@@ -95,11 +101,9 @@ class Analysis:
         if self.kernels:
             stated, choosing = Plan(self.kernels, 1), False
             nuisance = replace(Nuisance.none(len(series), len(series.names)), robust=True)
-        self.plan = make_plan(
-            series,
-            replace(stated, nuisance=nuisance, scales=series.notes[n_notes:]),
+        planned = partial(
+            make_plan,
             table=table,
-            mask=mask,
             adjust=options.adjust,
             open_sources=choosing and options.lags is None and options.max_lag == "auto",
             open_history=choosing and options.history == "auto",
@@ -107,7 +111,21 @@ class Analysis:
             targets=range(len(series.names)) if targets is None else targets,
             every_lag=every_lag,
         )
-        self.lags = tuple(self.plan.sources)
+        stated = replace(stated, nuisance=nuisance)
+        known = nuisance or (plan and plan.nuisance)
+        if not (weights := known.whitening if known else ()):
+            may_whiten = alone and not known and may_be_linear(options.estimator)
+            self.plan = planned(series, stated, mask=mask, may_whiten=may_whiten)
+            weights = self.plan.nuisance.whitening if self.plan.nuisance else ()
+        if weights:
+            series, whole = unfiltered(series, weights)
+            mask = whole if mask is None else mask & whole
+            self.plan = planned(series, stated, mask=mask, may_whiten=False)
+        self.plan = replace(self.plan, scales=series.notes[n_notes:])
+        if found := self.plan.nuisance:
+            self.plan = replace(self.plan, nuisance=replace(found, whitening=weights))
+            series = series.cut_at(found.jumps) if found.jumps else series
+        self.series, self.lags = series, tuple(self.plan.sources)
         self.embedding = Embedding(
             series,
             [*self.lags, *range(1, self.plan.history + 1)],

@@ -250,6 +250,11 @@ def looks_back(choice: EstimatorChoice) -> bool:
     return isinstance(choice, Estimator) and choice.looks_back
 
 
+def may_be_linear(choice: EstimatorChoice) -> bool:
+    choice = _loaded(choice)
+    return choice.linear if isinstance(choice, Estimator) else isinstance(choice, str)
+
+
 def takes_any_scale(choice: EstimatorChoice) -> bool:
     """Whether every estimator named does. A choice that is no estimator is refused later."""
     if isinstance(choice, Mapping):

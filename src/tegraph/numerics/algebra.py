@@ -24,8 +24,8 @@ def inverse_lower(factor: np.ndarray) -> np.ndarray:
     return inverse
 
 
-def orthonormal(columns: np.ndarray) -> np.ndarray:
-    """A basis of the space that `columns` span, beyond rounding."""
+def orthonormal(columns: np.ndarray, least: float = 0) -> np.ndarray:
+    """A basis of the space that `columns` span, beyond rounding and a sum of squares of `least`."""
     variances, axes = np.linalg.eigh(columns.T @ columns)
-    kept = variances > 1e-10 * variances.max(initial=0)
+    kept = variances > max(1e-10 * variances.max(initial=0), least)
     return columns @ (axes[:, kept] / variances[kept] ** 0.5)

@@ -8,10 +8,14 @@ import pandas as pd
 
 from tegraph.errors import InputError, listing
 from tegraph.numerics.kinds import column_kinds
+from tegraph.series.calendar import local_seconds
 from tegraph.series.table import is_one_trial
 
 REPEAT_RULES = ("auto", "mean", "first")
 
+# A regular absence recurs this often, at steps that at most this share of the cycles have.
+_FEWEST_ABSENCES, _STRAYS = 5, 0.1
+_SPARSEST_CYCLE = 8  # steps of a cycle for each row in it, which bounds the memory
 _UNITS = ((86_400, "day"), (3600, "hour"), (60, "minute"), (1, "second"))
 
 
@@ -64,15 +68,45 @@ def timed(
     intervals = np.diff(clock)
     step = _usual_step(intervals[within])
     follows = within & (np.abs(intervals - step) < step / 2)
-    if n_gaps := int(np.count_nonzero(within & ~follows)):
-        shown = _duration(step) if time.dtype.kind in "Mm" else f"{step:g}"
-        notes.append(
-            f"The time step is {shown}, with {n_gaps} gap{'s' * (n_gaps > 1)} that no lag "
-            f"spans: {follows.sum()} of the {len(time)} rows follow the one before."
-        )
     age = ages(follows)
     steps = age if follows.all() else _steps(clock, within, step)
+    if n_gaps := int(np.count_nonzero(within & ~follows)):
+        shown = _duration(step) if time.dtype.kind in "Mm" else f"{step:g}"
+        unless = " unless an analysis bridges them" * bool(regular_gaps(time, trial, steps).any())
+        notes.append(
+            f"The time step is {shown}, with {n_gaps} gap{'s' * (n_gaps > 1)} that no lag "
+            f"spans{unless}: {follows.sum()} of the {len(time)} rows follow the one before."
+        )
     return Timeline(values, time, (trial, steps, age), unsorted or not first.all(), notes)
+
+
+def regular_gaps(time: pd.Index, trial: np.ndarray, step: np.ndarray) -> np.ndarray:
+    """Whether each row follows an absence that recurs, such as a night or a weekend.
+
+    Such a gap lacks only steps that nearly every cycle lacks. The cycle is the commonest spacing
+    of the gaps, or a week where there are dates.
+    """
+    within, regular = np.diff(trial) == 0, np.zeros(len(step), dtype=bool)
+    after = np.flatnonzero(within & (np.diff(step) > 1)) + 1
+    if len(after) < _FEWEST_ABSENCES:
+        return regular
+    periods = []
+    if isinstance(time, pd.DatetimeIndex):
+        seconds = local_seconds(time)
+        interval = _usual_step(np.diff(seconds)[within & (np.diff(seconds) > 0)])
+        if interval <= _UNITS[0][0]:
+            step = np.round((seconds - seconds[0]) / interval).astype(np.int64)
+            periods.append(round(7 * _UNITS[0][0] / interval))
+    spacings, counts = np.unique(np.diff(step[after]), return_counts=True)
+    for period in (*periods, int(spacings[counts.argmax()])):
+        if not 2 < period <= _SPARSEST_CYCLE * len(step) / _FEWEST_ABSENCES:
+            continue
+        seen = np.bincount(step % period, minlength=period)
+        if seen.max() >= _FEWEST_ABSENCES:
+            kept = np.cumsum(seen > _STRAYS * seen.max())
+            places = step // period * kept[-1] + kept[step % period]
+            regular[after] |= np.diff(places)[after - 1] <= 1
+    return regular & (np.count_nonzero(regular) >= max(len(after) / 3, _FEWEST_ABSENCES))
 
 
 def _evenly_rising(time: pd.Index) -> bool:

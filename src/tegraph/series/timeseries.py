@@ -188,6 +188,16 @@ class TimeSeries:
         return np.zeros(len(self), dtype=int)
 
     @cached_property
+    def subject(self) -> np.ndarray:
+        """Each row's subject, from 0."""
+        return np.broadcast_to(0, len(self))
+
+    @cached_property
+    def regular_gaps(self) -> np.ndarray:
+        """Whether each row follows an absence that recurs, such as a night or a weekend."""
+        return timeline.regular_gaps(self.time, self.trial, self.step)
+
+    @cached_property
     def step(self) -> np.ndarray:
         """Each row's place in its trial."""
         return self.age
@@ -258,6 +268,19 @@ class TimeSeries:
         changed = copy.copy(self)
         changed.notes = (*self.notes, *notes)
         return changed._set_columns(np.asarray(values, float), self.column_names, self._groups)
+
+    def with_ages(self, age: np.ndarray, notes: Iterable[str] = ()) -> "TimeSeries":
+        """The same rows in other runs, with `notes` on why."""
+        changed = copy.copy(self)
+        changed.step, changed.age, changed.notes = self.step, age, (*self.notes, *notes)
+        changed.unbroken = bool(age[-1] == len(age) - 1)
+        return changed
+
+    def cut_at(self, rows: Any, notes: Iterable[str] = ()) -> "TimeSeries":
+        """The same, with a gap before each of `rows`."""
+        follows = np.r_[self.age > 0, False]
+        follows[np.asarray(rows)] = False
+        return self.with_ages(timeline.ages(follows[1:-1]), notes)
 
     def with_added(self, added: Mapping[Hashable, np.ndarray]) -> "TimeSeries":
         """The same rows, with further variables after these, each of shape (n_rows, width)."""

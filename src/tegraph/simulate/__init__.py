@@ -2,6 +2,7 @@
 
 from tegraph.simulate.networks import ising, logistic, var
 from tegraph.simulate.neural import input_driven, spiking_regions
+from tegraph.simulate.nuisances import NUISANCES, with_nuisance
 from tegraph.simulate.nulls import NULLS, null
 from tegraph.simulate.small import isxr, joint_process, linear_gaussian, sr
 from tegraph.simulate.system import System
@@ -9,6 +10,7 @@ from tegraph.simulate.taxa import planted_driver, sparse_taxa
 from tegraph.simulate.within_step import sensors, structural, with_hidden_driver
 
 __all__ = [
+    "NUISANCES",
     "NULLS",
     "System",
     "input_driven",
@@ -26,4 +28,5 @@ __all__ = [
     "structural",
     "var",
     "with_hidden_driver",
+    "with_nuisance",
 ]

@@ -1,10 +1,14 @@
 """Null systems: independent variables with properties that often give false links."""
 
+from typing import Any
+
 import numpy as np
+import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
 from tegraph.errors import check_choice, check_whole
 from tegraph.numerics.columns import fading_sums, standardised
+from tegraph.simulate.nuisances import NUISANCES, as_quiet_series, disturbed
 from tegraph.simulate.system import BURN_IN, System, generator, make_system
 from tegraph.simulate.taxa import independent_taxa
 
@@ -24,6 +28,7 @@ def null(
     *,
     n_symbols: int | None = None,
     counts: bool = False,
+    strength: float = 1.0,
     seed: int = 0,
 ) -> System:
     """A system whose true graph is empty.
@@ -31,7 +36,8 @@ def null(
     Parameters
     ----------
     name : str
-        One of `NULLS`. ``"evoked"`` cuts the steps into trials of 50.
+        One of `NULLS`, of which ``"evoked"`` cuts the steps into trials of 50. Or one of
+        `NUISANCES`, which is added to autoregressions at this `strength`.
     n_symbols : int, optional
         Replace each variable by this many equally common symbols.
     counts : bool
@@ -42,9 +48,11 @@ def null(
     >>> null("evoked", 3, 500).data
     <TimeSeries: 3 variables (0, 1, 2), 500 rows, 10 trials>
     """
-    check_choice("name", name, NULLS)
+    check_choice("name", name, NULLS + NUISANCES)
     rng = generator(seed, n_variables=n_variables, n_steps=n_steps)
-    values = _null_values(name, rng, n_steps, n_variables)
+    data: Any = _null_values(name, rng, n_steps, n_variables)
+    data = disturbed(name, rng, data, strength) if name in NUISANCES else data
+    values = np.asarray(data)
     if counts:
         scores = standardised(values.reshape(-1, n_variables)).reshape(values.shape)
         values = rng.poisson(np.exp(np.clip(scores, -4, 4)))
@@ -52,6 +60,8 @@ def null(
         shares = np.linspace(0, 1, check_whole("n_symbols", n_symbols, 2) + 1)[1:-1]
         edges = np.quantile(values.reshape(-1, n_variables), shares, axis=0)
         values = (values[..., None, :] > edges).sum(axis=-2)
+    if isinstance(data, pd.DataFrame):
+        return make_system(as_quiet_series(pd.DataFrame(values, data.index), None))
     return make_system(values)
 
 
@@ -79,7 +89,7 @@ def _null_values(name: str, rng: np.random.Generator, n_steps: int, n_variables:
             since_peak = np.arange(_TRIAL_STEPS)[:, None] - rng.uniform(15, 30, n_variables)
             noise = rng.normal(size=(max(n_steps // _TRIAL_STEPS, 1), _TRIAL_STEPS, n_variables))
             return noise + 3 * np.exp(-((since_peak / 4) ** 2) / 2)
-    return rng.normal(size=shape)
+    return _ar1(rng.normal(size=longer)) if name in NUISANCES else rng.normal(size=shape)
 
 
 def _ar1(innovations: np.ndarray, coefficient: float = 0.5) -> np.ndarray:

@@ -43,7 +43,7 @@ class System:
 def make_system(values: Any, links: Iterable[tuple[Hashable, Hashable, int]] = ()) -> System:
     """From data and (source, target, lag)."""
     names = range(values.shape[-1]) if isinstance(values, np.ndarray) else None
-    data = TimeSeries(values, names=names)
+    data = values if isinstance(values, TimeSeries) else TimeSeries(values, names=names)
     graph = nx.DiGraph()
     graph.add_nodes_from(data.names)
     graph.add_edges_from((source, target, {"lags": (lag,)}) for source, target, lag in links)

@@ -1,0 +1,133 @@
+"""Ordinary structure that can be added to any system, and changes none of its links."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import fft
+
+from tegraph.errors import InputError, check_choice, collected_warnings
+from tegraph.numerics.columns import standardised
+from tegraph.series.timeseries import TimeSeries
+from tegraph.simulate.system import System, generator
+
+Generator = np.random.Generator
+#: From a generator, standardised values shaped (step, column) and a strength, to the data.
+_KINDS: dict[str, Callable[[Generator, np.ndarray, float], Any]] = {}
+_TRIAL_STEPS = 40
+
+
+def with_nuisance(system: System, name: str, *, strength: float = 1.0, seed: int = 0) -> System:
+    """The same links under one of `NUISANCES`. Some cut the steps into trials, or give them dates.
+
+    Examples
+    --------
+    >>> from tegraph.simulate import var
+    >>> with_nuisance(var(3, 400), "trial_offsets").data
+    <TimeSeries: 3 variables (0, 1, 2), 392 rows, 28 trials>
+    """
+    check_choice("name", name, NUISANCES)
+    if not system.data.unbroken:
+        raise InputError("a nuisance needs a system of one unbroken run; use one such as var()")
+    rng = generator(seed, n_steps=len(system.data)).spawn(1)[0]  # unlike the system's own
+    data = disturbed(name, rng, system.data.values, strength)
+    return System(as_quiet_series(data, system.data.column_names), system.graph)
+
+
+def disturbed(name: str, rng: Generator, values: np.ndarray, strength: float) -> Any:
+    return _KINDS[name](rng, standardised(values), strength)
+
+
+def as_quiet_series(data: Any, names: Any) -> TimeSeries:
+    with collected_warnings():  # the gaps are meant
+        return TimeSeries(data, names=names)
+
+
+def _kind(function: Callable[[Generator, np.ndarray, float], Any]) -> Any:
+    _KINDS[function.__name__.lstrip("_")] = function
+    return function
+
+
+def _trials(values: np.ndarray, length: int = _TRIAL_STEPS) -> np.ndarray:
+    length = min(length, len(values))
+    return values[: len(values) // length * length].reshape(-1, length, values.shape[1])
+
+
+def _response(rng: Generator, trials: np.ndarray) -> np.ndarray:
+    steps = np.arange(trials.shape[1])[:, None]
+    return 2 * np.exp(-(((steps - rng.uniform(8, 30, trials.shape[2])) / 4) ** 2))
+
+
+def _rhythm(rng: Generator, shape: tuple[int, int]) -> np.ndarray:
+    """Noise in a band of 8 to 12 Hz, at 250 samples a second."""
+    frequencies = fft.rfftfreq(2 * shape[0], 1 / 250)[:, None]
+    waves = fft.rfft(rng.normal(size=(2 * shape[0], shape[1])), axis=0)
+    return standardised(fft.irfft(waves / (1 + ((frequencies - 10) / 2) ** 8), axis=0)[: shape[0]])
+
+
+def _routines(rng: Generator, values: np.ndarray, strength: float) -> pd.DataFrame:
+    """Hourly rows, over a change of the clocks."""
+    times = pd.date_range("2021-03-28", periods=len(values), freq="h", tz="Europe/Berlin")
+    times -= pd.Timedelta(hours=len(values) // 2)
+    since = (times.hour.to_numpy()[:, None] - rng.integers(6, 10, values.shape[1])) % 24
+    shapes = np.where(np.arange(values.shape[1]) % 2, 6 * (since < 10), abs(since - 12))
+    return pd.DataFrame(values + strength * shapes, times)
+
+
+@_kind
+def _bad_rows(rng: Generator, values: np.ndarray, strength: float) -> np.ndarray:
+    return np.where(rng.random((len(values), 1)) < 0.02, 0, values + 15 * strength)
+
+
+@_kind
+def _level_shift(rng: Generator, values: np.ndarray, strength: float) -> np.ndarray:
+    later = np.arange(len(values))[:, None] >= rng.uniform(0.2, 0.8) * len(values)
+    return values + 4 * strength * later
+
+
+@_kind
+def _trial_offsets(rng: Generator, values: np.ndarray, strength: float) -> np.ndarray:
+    trials = _trials(values, max(int((len(values) / 2) ** 0.5), 1))  # twice as many as their steps
+    return trials + strength * rng.normal(size=(len(trials), 1, 1))
+
+
+@_kind
+def _two_subjects(rng: Generator, values: np.ndarray, strength: float) -> np.ndarray:
+    halves = np.array_split(_trials(values), 2)
+    return np.vstack([half + strength * _response(rng, half) for half in halves])
+
+
+@_kind
+def _summer_time(rng: Generator, values: np.ndarray, strength: float) -> pd.DataFrame:
+    return _routines(rng, values, strength)
+
+
+@_kind
+def _slow_waves(rng: Generator, values: np.ndarray, strength: float) -> np.ndarray:
+    turns = np.linspace(0, rng.uniform(5, 12), len(values))[:, None] + rng.random(values.shape[1])
+    return values + 3 * strength * np.sin(2 * np.pi * turns)
+
+
+@_kind
+def _narrow_band(rng: Generator, values: np.ndarray, strength: float) -> np.ndarray:
+    return values + 3 * strength * _rhythm(rng, values.shape)
+
+
+@_kind
+def _twice_summed(rng: Generator, values: np.ndarray, strength: float) -> np.ndarray:
+    return values.cumsum(axis=0).cumsum(axis=0)
+
+
+@_kind
+def _drifting_totals(rng: Generator, values: np.ndarray, strength: float) -> np.ndarray:
+    return np.cumsum(values + strength, axis=0)
+
+
+@_kind
+def _trading_days(rng: Generator, values: np.ndarray, strength: float) -> pd.DataFrame:
+    days = pd.bdate_range("1990-01-01", periods=len(values) + len(values) // 25)
+    return pd.DataFrame(values, days.delete(rng.choice(len(days), len(values) // 25, False)))
+
+
+NUISANCES = tuple(_KINDS)
