@@ -25,7 +25,6 @@ _ORDER_OF_A_RHYTHM = 3
 _LEAST_SHIFT = 0.1  # of a correlation, in standard errors: a weaker line cannot give a false link
 _LONGEST_GRID = 8  # times the rows, which bounds the memory that gaps take
 _ROWS_AT_ONCE = 2**14
-_N_BLOCKS = 32
 _MOST_SLOW_LINES, _FEWEST_CYCLES = 3, 3
 # The frequencies next to a line, in Fourier bins, and their degrees of freedom under a taper.
 _NEIGHBOURS, _NEIGHBOURS_DOF = np.array([-5.5, -4.5, -3.5, -2.5, 2.5, 3.5, 4.5, 5.5]), 9
@@ -84,7 +83,6 @@ def _in_trial(survey: Survey, rows: slice) -> Iterator[tuple[str, np.ndarray]]:
     # Under a unit root this statistic is far above chi-square (Dickey-Fuller), hence the 14.
     if not degree and likelihood_ratio(time[:, None]) > 14 - 2 * np.log(FALSE_ALARMS / n_columns):
         degree = 3
-    degree = degree or int(_grows(survey.residuals[rows]))
     if degree:
         survey.check_room(degree)
         yield "trend", np.hstack([*level, legvander(2 * time - 1, degree)[:, 1:]])
@@ -104,14 +102,6 @@ def _in_trial(survey: Survey, rows: slice) -> Iterator[tuple[str, np.ndarray]]:
 def _wave(steps: np.ndarray, frequency: float) -> np.ndarray:
     angles = 2 * np.pi * frequency * steps
     return np.column_stack([np.cos(angles), np.sin(angles)])
-
-
-def _grows(values: np.ndarray) -> bool:
-    """Whether any column's changes have a mean other than 0, by a t test on blocks of time."""
-    edges = np.linspace(1, len(values), _N_BLOCKS + 1).astype(int)
-    changes = values[edges[1:] - 1] - values[edges[:-1] - 1]
-    ratios = _N_BLOCKS * changes.mean(axis=0) ** 2 / (changes.var(axis=0, ddof=1) + 1e-12)
-    return bool(ratios.max() > fdtri(1, _N_BLOCKS - 1, 1 - FALSE_ALARMS / len(ratios)))
 
 
 def _likelihood_ratio(values: np.ndarray, age: np.ndarray, curves: np.ndarray, order: int) -> float:

@@ -7,6 +7,7 @@ from tegraph.adjusting.survey import FALSE_ALARMS, Survey
 
 # The widest windows leave enough of them for their scale to be measured.
 _WIDTHS, _FEWEST_WINDOWS = (4, 16, 64, 256), 12
+_SHORT = 512  # only shorter series need the narrowest, which cost the most
 _MOST_JUMPS = 64
 _MOST_COLUMNS, _MOST_CELLS = 128, 2**21  # bounds on time: longer series are averaged in blocks
 # Changes this soon after one in a noiseless column, such as a stimulus, are its effect.
@@ -25,7 +26,7 @@ def jumps(survey: Survey) -> np.ndarray:
     coarse = values[: n_blocks * block].reshape(n_blocks, block, -1).mean(axis=1)
     totals = np.cumsum(np.vstack([coarse[:1] * 0, coarse]).T, axis=1, dtype=float)
     trial = survey.trial[::block][:n_blocks]
-    for width in (width for width in _WIDTHS if width * _FEWEST_WINDOWS <= n_blocks):
+    for width in (width for width in _WIDTHS if 4 * (n_blocks > _SHORT) < width <= n_blocks / _FEWEST_WINDOWS):
         for height, place, scales in _peaks(totals, trial, width):
             reach = width * block
             found.append((height, _located(values, place * block, reach, scales), reach))

@@ -35,7 +35,8 @@ def find_nuisance(survey: Survey, table: TimeSeries, n_variables: int) -> Nuisan
                 survey.remove(found)
         drifting[survey.variables[survey.drifting()]] = True
         integrated = survey.persistence() > 1 - _DICKEY_FULLER / len(survey.rows)
-        growing = bool((survey.drifting() & (integrated | ("trend" in names))).any())
+        trending = survey.grew or "trend" in names
+        growing = bool((survey.drifting() & (integrated | trending)).any())
     columns = np.zeros((len(table), survey.n_removed))
     columns[survey.rows] = survey.removed[:, 1:]
     found_names = tuple(dict.fromkeys(names))
@@ -59,4 +60,5 @@ def _candidates(
         within = survey.trial[:, None] == survey.trial[places]
         yield f"{counted(len(places), 'jump')} of the baseline", (later & within).astype(float)
     yield from cycles(survey)
+    survey.take_out_growth()
     yield "volatility", volatility(survey)

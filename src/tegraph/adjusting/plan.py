@@ -94,9 +94,8 @@ def make_plan(
     nuisance = stated.nuisance
     if nuisance is None and adjust:
         nuisance = find_nuisance(survey(), table, len(series.names))
-    elif nuisance and nuisance.names and (open_sources or open_history or with_delays):
-        survey().cut_at(np.flatnonzero(np.isin(survey().rows, nuisance.jumps)))
-        survey().remove(nuisance.columns[survey().rows])
+    elif nuisance and (open_sources or open_history or with_delays):
+        survey().allow_for(nuisance)
     look = cache(lambda: DataReach(survey()))
     if may_whiten and nuisance and (weights := shared_filter(series, look(), nuisance)):
         return replace(stated, nuisance=replace(nuisance, whitening=weights))

@@ -3,8 +3,10 @@
 from functools import cached_property
 
 import numpy as np
+from scipy.special import fdtri
 
 from tegraph.contracts import Embedding
+from tegraph.contracts.nuisance import Nuisance
 from tegraph.limits import check_memory, check_working_memory
 from tegraph.numerics.algebra import orthonormal
 from tegraph.numerics.columns import products, standardised, unit_columns
@@ -15,6 +17,7 @@ from tegraph.series.timeline import ages
 FALSE_ALARMS = 0.002
 _WINSORISED_AT = 4  # standard deviations, so that a single outlier cannot decide a test
 _ROUNDING = 1e-11  # of a variance, in single precision
+_N_BLOCKS = 32
 _COPIES_OF_TABLE = 2  # four in single precision
 # At their peak: as found, in the survey, as its basis, and in the result.
 _COPIES_OF_NUISANCE = 4
@@ -56,7 +59,7 @@ class Survey:
         )
 
         self.step, self.trial, self.age = series.step, series.trial, series.age
-        self._series = series
+        self._series, self.grew = series, False
         if len(self.rows) < len(series) or series.trial.any():
             self.step = series.step[self.rows]
             self.trial = np.cumsum(np.r_[0, np.diff(series.trial[self.rows]) != 0])
@@ -90,7 +93,32 @@ class Survey:
     def remove(self, columns: np.ndarray) -> None:
         self.removed = np.hstack([self.removed, columns])
         self.n_removed += columns.shape[1]
-        self.residuals = self.unexplained(self.residuals)
+        self._keep(self.unexplained(self.residuals))
+
+    def take_out_growth(self) -> None:
+        """Detrend any column whose changes have a mean, by a t test on blocks of time.
+
+        It would hide all else here. An estimate needs no term for it, as its own past holds it.
+        """
+        edges = np.linspace(0, len(self.rows) - 1, _N_BLOCKS + 1).astype(int)
+        changes = np.diff(self.residuals[edges], axis=0)
+        ratios = _N_BLOCKS * changes.mean(axis=0) ** 2 / (changes.var(axis=0, ddof=1) + 1e-12)
+        if (grows := ratios > fdtri(1, _N_BLOCKS - 1, 1 - FALSE_ALARMS / max(len(ratios), 1))).any():
+            self.grew, time = True, standardised(self.step[:, None]).astype(np.float32)
+            slopes = time.T @ self.residuals / len(time) * grows
+            self._keep(self.centred(self.residuals - time * slopes))
+
+    def allow_for(self, nuisance: Nuisance, *, factors: bool = True) -> "Survey":
+        """As it was once these terms had been found."""
+        if (columns := nuisance.columns if factors else nuisance.without_factors).size:
+            self.cut_at(np.flatnonzero(np.isin(self.rows, nuisance.jumps)))
+            self.remove(columns[self.rows])
+        if nuisance.growing:
+            self.take_out_growth()
+        return self
+
+    def _keep(self, residuals: np.ndarray) -> None:
+        self.residuals = residuals
         # What a steep trend leaves is small beside the floors that guard against rounding.
         squares = products(self.residuals, self.residuals) / len(self.rows)
         self._shares *= squares

@@ -233,6 +233,4 @@ def _residuals(analysis: Analysis, results: Sequence[Pruned]) -> np.ndarray:
 def _survey(embedding: Embedding) -> Survey:
     """Without the past of hidden drivers, which would not look the same in reversed time."""
     survey = Survey(Embedding(embedding.series, [], mask=embedding.mask))
-    if (columns := embedding.nuisance.without_factors).size:
-        survey.remove(columns[survey.rows])
-    return survey
+    return survey.allow_for(embedding.nuisance, factors=False)

@@ -1,14 +1,16 @@
 """How much more the z scores of negative controls scatter than they should."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import chdtrc, ndtr
+from scipy.special import chdtrc
 
 #: Shifts start `GAP` steps beyond the lags in use. The `NEAR` ones show brief structure, such as
 #: a response, and all `FAR` of them show weak and lasting structure.
 GAP, NEAR, FAR = 2, 8, 48
+_FEEDBACK = 0.25  # how often the other side is taken to show an excess for a reason of its own
 _EFFICIENCY = 0.88  # of the mean absolute value, beside the root mean square
 
 
@@ -25,14 +27,19 @@ def excess(scores: np.ndarray, correlations: Sequence[np.ndarray] | None = None)
     A link at a longer lag shows only in the controls from before, and feedback only in those from
     after. Shared structure shows in both, so the lesser side counts.
     """
-    count = scores.shape[1]
-    dofs, spreads = np.full(2, float(count)), np.full(2, count**-0.5)
-    if correlations is not None:
-        dofs = count**2 / np.maximum(np.square(correlations).sum(axis=(1, 2)), count)
-        spreads = np.sqrt(np.maximum(np.mean(correlations, axis=(1, 2)), 0.25 / count))
-    # Absolute values, so that one lag with a link of its own counts for little.
-    variances, means = np.pi / 2 * np.abs(scores).mean(axis=1) ** 2, scores.mean(axis=1)
-    scattered = chdtrc(_EFFICIENCY * dofs, _EFFICIENCY * dofs * variances).max() ** 2
-    shift = np.abs(means / spreads).min() * (means[0] * means[1] > 0)
-    factor = np.maximum(variances, 1 + np.pi / 2 * means**2).min()
-    return Excess(float(factor), float(2 * min(scattered, 2 * ndtr(-shift) ** 2)))
+    if not scores.size:
+        return Excess()
+    count, factors, scattered, shifts = scores.shape[1], [], 0.0, []
+    for side, own in enumerate(scores.tolist()):
+        dof, spread = count, count**-0.5
+        if correlations is not None:
+            dof = count**2 / max(np.square(correlations[side]).sum(), count)
+            spread = max(correlations[side].mean(), 0.25 / count) ** 0.5
+        # Absolute values, so that one lag with a link of its own counts for little.
+        variance, mean = math.pi / 2 * (sum(map(abs, own)) / count) ** 2, sum(own) / count
+        scattered = max(scattered, chdtrc(_EFFICIENCY * dof, _EFFICIENCY * dof * variance))
+        factors.append(max(variance, 1 + math.pi / 2 * mean**2))
+        shifts.append(mean / spread)
+    shift = min(map(abs, shifts)) * (shifts[0] * shifts[1] > 0)
+    weaker = float(min(scattered, math.erfc(shift / 2**0.5)))
+    return Excess(min(factors), 2 * weaker * max(weaker, _FEEDBACK))

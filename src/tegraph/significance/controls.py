@@ -5,222 +5,212 @@ controls agree with each other, a link counts only by how far it exceeds them. W
 too widely, its χ² is divided by as much, as in genomic control.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import chdtrc, chdtri, ndtr
 
 from tegraph.contracts import Level, Prepared, Terms
-from tegraph.numerics.algebra import inverse_lower
 from tegraph.numerics.overdispersion import FAR, GAP, NEAR, Excess, excess
-from tegraph.significance.lines import Lines, lines_of
+from tegraph.numerics.regression import Regression
+from tegraph.significance.lines import lines_of
 
 NOTE = (
     "Negative controls (sources shifted in time, or taken from other trials) passed the test too "
     "easily, so some p-values were raised to match them."
 )
-# How often sound controls may correct a link: one that then fails, and one that still passes.
-_LEVEL_IF_DECISIVE, _LEVEL_OTHERWISE = 0.02, 1e-5
+# How often sound controls may fail a link: in data with nuisance terms, which seldom take all the
+# structure away, and in data with none. Then how often they may correct one that still passes.
+_LEVEL_IF_ADJUSTED, _LEVEL_IF_CLEAN, _LEVEL_IF_IT_PASSES = 0.02, 0.005, 1e-5
 _FEWEST_ROWS = 40
 # Bounds on time: the terms in a regression, and the variables whose controls are made.
-_MOST_TERMS, _MOST_SOURCES, _MOST_WITNESSES = 24, 4, 12
+_MOST_TERMS, _MOST_SOURCES, _MOST_WITNESSES = 24, 4, 8
 _LEAST_PVALUE = 1e-300
-# Of the smaller in size of two normal scores, with the sign of their product.
-_SPREAD_OF_AGREEMENT = 0.603
+_CLEAR = 2  # a z score that leaves no doubt of its sign
 
 
 class Controls:
     """For one target. They are judged by regression, whichever estimator found the link."""
 
     def __init__(self, prepared: Prepared, target: Terms) -> None:
-        self._prepared, self._embedding = prepared, prepared.embedding
-        self._target = int(target[0])
-        self._agreements: dict[tuple[int, ...], float] = {}
+        self._prepared, self._target = prepared, int(target[0])
+        self._model = lru_cache(1)(partial(_Model, prepared, self._target))
 
     def pvalue(self, source: Terms, given: Terms, pvalue: float, level: Level) -> float:
         """`pvalue`, or a larger one if the controls call for it."""
-        if len(self._embedding.rows) < _FEWEST_ROWS:
+        if len((embedding := self._prepared.embedding).rows) < _FEWEST_ROWS:
             return pvalue
-        link = _Link(lines_of(self._embedding), self._target, source, given)
-        if (key := tuple(sorted(link.terms))) not in self._agreements:
-            self._agreements[key] = link.agreement(link.means.errors)
-        agreement, scatter = self._agreements[key], link.scatter(link.means, link.means.errors)
-        if min(agreement, scatter.pvalue) <= _LEVEL_IF_DECISIVE:
-            # What a straight line misses of a true link shows in the controls too.
-            with suppress(NotImplementedError):
-                errors = link.means.unexplained(self._own_errors(link))
-                agreement = max(agreement, link.agreement(errors))
-                scatter = min(scatter, link.scatter(link.means, errors))
-        claimed, linear = chdtri(1, max(pvalue, _LEAST_PVALUE)), link.statistic(link.means)
-        if claimed > 1.5 * linear:  # the evidence may lie in the variance
-            sizes = link.of_sizes()
-            scatter = max(scatter, link.scatter(sizes, sizes.errors, sizes=True))
+        own = self._strongest(list(map(int, source)))
+        rest = self._strongest([int(term) for term in given if term not in source])
+        model = self._model(tuple(sorted(own + rest)))
+        claimed, linear = chdtri(1, max(pvalue, _LEAST_PVALUE)), model.statistic(own)
+        statistic, passing = max(claimed, linear), chdtri(1, level.floor)
+        decisive = _LEVEL_IF_ADJUSTED if embedding.nuisance.names else _LEVEL_IF_CLEAN
 
-        def corrected(needed: float) -> float:
-            statistic = max(claimed, linear)
-            lost = max(linear - link.beyond_controls(), 0) if agreement <= needed else 0
-            factor = scatter.factor if scatter.pvalue <= needed else 1
-            return float(chdtrc(1, min(statistic - lost, statistic / factor)))
+        def needed(corrected: float) -> float:
+            return decisive if corrected < passing else _LEVEL_IF_IT_PASSES
 
-        if (found := corrected(_LEVEL_IF_DECISIVE)) <= level.floor:
-            found = corrected(_LEVEL_OTHERWISE)
-        if found <= 1.001 * max(pvalue, _LEAST_PVALUE):
+        # What the line does not account for may lie in the variance.
+        corrected = statistic / model.scatter(
+            own, lambda factor: needed(statistic / factor), sizes=claimed > 1.5 * linear
+        )
+        if model.agreement(decisive) <= decisive:
+            beyond = statistic - max(linear - model.beyond_controls(own), 0)
+            if model.agreement(decisive) <= needed(beyond):
+                corrected = min(corrected, beyond)
+        if corrected >= claimed:
             return pvalue
         self._prepared.notes = list(dict.fromkeys([*self._prepared.notes, NOTE]))
-        return found
-
-    def _own_errors(self, link: "_Link") -> np.ndarray:
-        embedding, target = self._embedding, [self._target]
-        if len(embedding.numeric[1][embedding.variable(self._target)]) > 1:
-            raise NotImplementedError
-        errors, rows = np.zeros(len(embedding.series)), embedding.complete_rows(target, link.terms)
-        errors[rows] = self._prepared.residuals(target, link.terms)
-        return errors[link.lines.rows].astype(np.float32)
-
-
-class _Regression:
-    """Of `values` on the rows of `design`, where all are `known`. Errors have a variance of 1."""
-
-    def __init__(
-        self, design: Sequence[np.ndarray], values: np.ndarray, known: np.ndarray | None
-    ) -> None:
-        self._known, self._design = known, np.array(design)
-        self._design, values = self._on_known(self._design), self._on_known(values)
-        gram = (self._design @ self._design.T).astype(float)
-        gram[np.diag_indices_from(gram)] *= 1 + 1e-5  # single precision tells no less from a copy
-        factor = np.linalg.cholesky(gram + 1e-20 * np.eye(len(gram)))
-        #: Of each row of the design, given those before.
-        self.spreads = factor.diagonal()
-        self._whitener = inverse_lower(factor).astype(np.float32)
-        self.errors = self.unexplained(values)
-        #: The z score of each row of the design, given those before.
-        self.scores = self._whitener @ (self._design @ values) / self._unit
-
-    def unexplained(self, values: np.ndarray) -> np.ndarray:
-        values = self._on_known(values)
-        errors = values - self._design @ values @ self._whitener.T @ self._whitener @ self._design
-        count = len(errors) if self._known is None else max(self._known.sum(), 1)
-        self._unit = float(errors @ errors / count) ** 0.5 + 1e-20
-        return errors / np.float32(self._unit)
-
-    def moments(self, controls: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The spreads and correlations of what the design leaves of some rows."""
-        controls = self._on_known(np.ascontiguousarray(controls))
-        fitted, gram = self._whitener @ (self._design @ controls.T), controls @ controls.T
-        floor = 1e-5 * gram.diagonal() + 1e-20
-        gram -= fitted.T @ fitted
-        spreads = np.sqrt(np.maximum(gram.diagonal(), floor))
-        return spreads, gram / spreads / spreads[:, None]
-
-    def _on_known(self, rows: np.ndarray) -> np.ndarray:
-        if (known := self._known) is None:
-            return rows
-        return (rows - (rows @ known / max(known.sum(), 1))[..., None].astype(np.float32)) * known
-
-
-class _Link:
-    """A source in its target's model. `means` is that model, with the source last."""
-
-    def __init__(self, lines: Lines, target: int, source: Terms, given: Terms) -> None:
-        self.lines, self._target, self._embedding = lines, target, lines.embedding
-        own, rest = list(map(int, source)), [int(term) for term in given if term not in source]
-        self.terms, self._known = rest + own, lines.complete([target, *rest, *own])
-        self._source, self._rest = self._strongest(own), self._strongest(rest)
-        self._given = [lines.of(term) for term in self._rest]
-        self.means = self._fit([lines.of(term) for term in self._source])
+        return float(chdtrc(1, corrected))
 
     def _strongest(self, terms: list[int]) -> list[int]:
         if len(terms) <= _MOST_TERMS:
             return terms
-        sums = [abs(self.lines.of(term) @ self.lines.of(self._target)) for term in terms]
+        line = lines_of(self._prepared.embedding).of
+        sums = [abs(line(term) @ line(self._target)) for term in terms]
         return [terms[at] for at in np.argsort(sums)[-_MOST_TERMS:]]
 
-    def _fit(self, source: list[np.ndarray]) -> _Regression:
-        return _Regression(self._given + source, self.lines.of(self._target), self._known)
 
-    def of_sizes(self) -> _Regression:
-        """The size of the errors, on the sizes of the terms."""
-        rows = [*map(self.lines.of, self._rest + self._source), self.means.errors]
-        *design, values = (self.lines.cleared(np.abs(row)) for row in rows)
-        return _Regression(design, values, self._known)
+class _Model:
+    """A target's regression on some terms, of which any may be the `source`."""
 
-    def statistic(self, fit: _Regression) -> float:
+    def __init__(self, prepared: Prepared, target: int, terms: tuple[int, ...]) -> None:
+        self._prepared, self._embedding = prepared, prepared.embedding
+        self._lines, self._target, self._terms = lines_of(self._embedding), target, terms
+        self._known = self._lines.complete([target, *terms])
+        self._means = self._fit(list(map(self._lines.of, terms)))
+        self._agreement: float | None = None
+
+    def statistic(self, source: list[int], fit: Regression | None = None) -> float:
         """The source's χ², as if it had one degree of freedom."""
-        own = fit.scores[-len(self._source) :].astype(float)
-        tail = chdtrc(len(own), total := own @ own * self.lines.thinning)
-        return float(chdtri(1, tail) if tail > _LEAST_PVALUE else total)
+        total = (fit or self._means).wald(self._places(source)) * self._lines.thinning
+        tail = chdtrc(len(source), total) if len(source) > 1 else 0
+        return float(chdtri(1, tail)) if tail > _LEAST_PVALUE else total
 
-    def beyond_controls(self) -> float:
+    def beyond_controls(self, source: list[int]) -> float:
         """The same, for the source less the mean of its nearest controls."""
-        contrasts = [
-            self.lines.of(term)
-            - self.lines.cleared(self.lines.means_around(self._line(term), *self._gaps(term))[2])
-            for term in self._source
-        ]
-        return self.statistic(self._fit(contrasts))
+        lines, design = self._lines, list(map(self._lines.of, self._terms))
+        for term, at in zip(source, self._places(source), strict=True):
+            around = lines.mean_around(self._added(term), *self._gaps(term))
+            design[at] = design[at] - lines.cleared(around)
+        return self.statistic(source, self._fit(design))
 
-    def _gaps(self, term: int) -> tuple[int, int]:
-        """The least shifts back and ahead that clear the present, and the lags in the model."""
-        variable, lag = self._embedding.variable, self._embedding.lag
-        furthest = max([lag(term), *(lag(t) for t in self.terms if variable(t) == variable(term))])
-        return furthest - lag(term) + GAP, lag(term) + GAP
-
-    def _line(self, term: int) -> np.ndarray:
-        """What a term adds. Beside its neighbouring lag, that is a drifting variable's change."""
-        step = self._embedding.n_variables
-        beside = [other for other in (term + step, term - step) if other in self.terms]
-        changes = beside and self._embedding.nuisance.drifting[self._embedding.variable(term)]
-        return self.lines.of(term) - self.lines.of(beside[0]) if changes else self.lines.of(term)
-
-    def agreement(self, errors: np.ndarray) -> float:
-        """The chance that so many variables' earlier and later means would tell the same.
+    def agreement(self, level: float) -> float:
+        """The p-value for the other variables' earlier and later means telling the same.
 
         The model's own variables come first, and others lend power. None may drift, unless the
         model holds its level.
         """
-        embedding, own = self._embedding, self._embedding.variable(self._target)
-        inside = [embedding.variable(term) for term in sorted(self.terms)]
-        steady = np.flatnonzero(~embedding.nuisance.drifting)
-        others = steady[:: len(steady) // _MOST_WITNESSES + 1].tolist()
-        witnesses = [v for v in dict.fromkeys(inside + others) if v != own][:_MOST_WITNESSES]
-        if not witnesses:
-            return 1.0
-        means = np.vstack([self.lines.around(v, *self._gaps(v))[:2] for v in witnesses])
-        spreads, correlations = self.means.moments(means)
-        before, after = (means @ errors / spreads).reshape(-1, 2).T
-        lesser = np.sign(before * after) * np.minimum(np.abs(before), np.abs(after))
-        # Isserlis's theorem gives the mean and variance of the products, which these follow.
-        bb, ba, aa = correlations[::2, ::2], correlations[::2, 1::2], correlations[1::2, 1::2]
-        variance = max((bb * aa + ba * ba.T).sum(), 1) * _SPREAD_OF_AGREEMENT**2
-        return float(ndtr((0.8 * ba.trace() - lesser.sum()) / variance**0.5))
+        if self._agreement is None:
+            embedding, lines = self._embedding, self._lines
+            steady = np.flatnonzero(~embedding.nuisance.drifting)
+            spread = steady[:: len(steady) // _MOST_WITNESSES + 1].tolist()
+            variables = dict.fromkeys([*map(embedding.variable, self._terms), *spread])
+            variables.pop(embedding.variable(self._target), None)
+            self._agreement = 1.0
+            if witnesses := list(variables)[:_MOST_WITNESSES]:
+                means = np.vstack(list(map(lines.far_means, witnesses)))
+                test = partial(_agreement, means, *self._means.moments(means))
+                if (pvalue := test(self._means.errors)) <= level:
+                    self._agreement = max(pvalue, test(self._own_errors))
+        return self._agreement
 
-    def scatter(self, fit: _Regression, errors: np.ndarray, *, sizes: bool = False) -> Excess:
-        """The largest over the families of controls."""
-        worst, least_spread = Excess(), fit.spreads[-len(self._source) :].min()
-        for family, sums in self._families(errors, sizes):
+    def scatter(self, source: list[int], needed: Callable[[float], float], *, sizes: bool) -> float:
+        """The largest factor in any family of controls whose p-value is as low as `needed`."""
+        factor = self._scatter(source, needed, self._means, self._means.errors)
+        if factor > 1:
+            factor = min(factor, self._scatter(source, needed, self._means, self._own_errors))
+        if sizes:
+            factor = max(factor, self._scatter(source, needed, self._sizes, self._sizes.errors))
+        return factor
+
+    def _scatter(
+        self, source: list[int], needed: Callable[[float], float], fit: Regression, errors: np.ndarray
+    ) -> float:
+        def factor(found: Excess, leniency: float = 1) -> float:
+            whole = 1 + (found.factor - 1) * self._lines.thinning
+            return whole if found.pvalue <= leniency * needed(whole) else 1
+
+        worst, least_spread = 1.0, fit.least_spread(self._places(source))
+        for sums, controls in self._families(source, errors, sizes=fit is not self._means):
             # A shifted source is seldom more redundant than the true one, which spares most fits.
-            if excess(sums / least_spread).pvalue <= 4 * _LEVEL_IF_DECISIVE:
-                spreads, correlations = zip(*map(fit.moments, family), strict=True)
-                found = excess(sums / spreads, correlations)
-                worst = max(worst, found) if found.pvalue <= _LEVEL_IF_DECISIVE else worst
-        return worst._replace(factor=1 + (worst.factor - 1) * self.lines.thinning)
+            if factor(excess(sums / least_spread), leniency=2) > 1:
+                spreads, correlations = zip(*map(fit.moments, controls()), strict=True)
+                worst = max(worst, factor(excess(sums / spreads, correlations)))
+        return worst
 
-    def _families(self, errors: np.ndarray, sizes: bool) -> Iterator[tuple[Sequence, np.ndarray]]:
-        """Controls, shape (side, control, row), with their products with the `errors`."""
+    def _families(
+        self, source: list[int], errors: np.ndarray, *, sizes: bool
+    ) -> Iterator[tuple[np.ndarray, Callable]]:
+        """Products of controls with the `errors`, shape (side, control), and a maker of those."""
         n_rows, count = len(errors), min(FAR, len(errors) // 4)
-        nearest = {self._embedding.variable(t): t for t in sorted(self._source, reverse=True)}
+        nearest = {self._embedding.variable(term): term for term in sorted(source, reverse=True)}
         for term in list(nearest.values())[:_MOST_SOURCES]:
-            line, (back, ahead) = self._line(term), self._gaps(term)
-            line = self.lines.cleared(np.abs(line)) if sizes else line
+            line, (back, ahead) = self._added(term), self._gaps(term)
+            line = self._lines.cleared(np.abs(line)) if sizes else line
             padded = np.zeros(n_rows + back + ahead + 2 * count, np.float32)
             padded[back + count : back + count + n_rows] = line
-            earlier, later = padded[1 : count + n_rows], padded[back + count + ahead : -1]
-            sums = np.array([np.correlate(earlier, errors)[::-1], np.correlate(later, errors)])
-            before, after = (sliding_window_view(side, n_rows) for side in (earlier, later))
+            sides = padded[1 : count + n_rows], padded[back + count + ahead : -1]
+            sums = np.array([np.correlate(sides[0], errors)[::-1], np.correlate(sides[1], errors)])
             for n_used in {min(NEAR, count), count}:
-                yield (before[::-1][:n_used], after[:n_used]), sums[:, :n_used]
-            if (places := self.lines.other_trials) is not None:
-                controls = np.append(line, np.float32(0))[places]
-                yield controls, controls @ errors
+                yield sums[:, :n_used], partial(_shifted, *sides, n_rows, n_used)
+            if (places := self._lines.other_trials) is not None:
+                controls = np.append(line, np.float32(0)).take(places)
+                yield controls @ errors, controls.view
+
+    @cached_property
+    def _own_errors(self) -> np.ndarray:
+        """The estimator's, if it has any: what a line misses of a link shows in its controls."""
+        embedding, target, terms = self._embedding, [self._target], list(self._terms)
+        scalar = len(embedding.numeric[1][embedding.variable(self._target)]) == 1
+        with suppress(NotImplementedError):
+            if scalar and not self._prepared.estimator.linear:
+                errors = np.zeros(len(embedding.series), np.float32)
+                errors[embedding.complete_rows(target, terms)] = self._prepared.residuals(target, terms)
+                return self._means.unexplained(self._lines.cleared(errors[self._lines.rows]))
+        return self._means.errors
+
+    @cached_property
+    def _sizes(self) -> Regression:
+        """Of the size of the errors on the sizes of the terms."""
+        rows = [*map(self._lines.of, self._terms), self._means.errors]
+        *design, values = (self._lines.cleared(np.abs(row)) for row in rows)
+        return Regression(design, values, self._known)
+
+    def _fit(self, design: list[np.ndarray]) -> Regression:
+        return Regression(design, self._lines.of(self._target), self._known)
+
+    def _places(self, source: list[int]) -> list[int]:
+        return list(map(self._terms.index, source))
+
+    def _gaps(self, term: int) -> tuple[int, int]:
+        """The least shifts back and ahead that clear its lags in the model, and the present."""
+        variable, lag = self._embedding.variable, self._embedding.lag
+        furthest = max(lag(own) for own in self._terms if variable(own) == variable(term))
+        return furthest - lag(term) + GAP, lag(term) + GAP
+
+    def _added(self, term: int) -> np.ndarray:
+        """A term's line. Beside its neighbouring lag, a drifting variable adds only its change."""
+        step, line = self._embedding.n_variables, self._lines.of
+        beside = [other for other in (term + step, term - step) if other in self._terms]
+        changes = beside and self._embedding.nuisance.drifting[self._embedding.variable(term)]
+        return line(term) - line(beside[0]) if changes else line(term)
+
+
+def _shifted(earlier: np.ndarray, later: np.ndarray, n_rows: int, count: int) -> list[np.ndarray]:
+    before, after = (sliding_window_view(side, n_rows) for side in (earlier, later))
+    return [before[::-1][:count], after[:count]]
+
+
+def _agreement(
+    means: np.ndarray, spreads: np.ndarray, correlations: np.ndarray, errors: np.ndarray
+) -> float:
+    """`means` are in pairs of earlier and later."""
+    before, after = (means @ errors / spreads).reshape(-1, 2).T
+    # Feedback moves the later ones, so they only say in which direction to look.
+    weights, by_chance = after.clip(-_CLEAR, _CLEAR), correlations[::2, 1::2].trace()
+    variance = abs(weights @ correlations[::2, ::2] @ weights) + 1e-9
+    return float(ndtr((max(by_chance, 0) - weights @ before) / variance**0.5))

@@ -9,7 +9,7 @@ import numpy as np
 from tegraph.contracts import Embedding, Terms
 from tegraph.numerics.algebra import orthonormal
 from tegraph.numerics.columns import at_lag, standardised
-from tegraph.numerics.overdispersion import NEAR
+from tegraph.numerics.overdispersion import FAR, GAP, NEAR
 
 # Bounds on time and memory. Of longer data, evenly spread stretches are kept.
 _MOST_ROWS, _STRETCH, _CELLS_KEPT = 2**16, 4096, 2**23
@@ -33,31 +33,43 @@ class Lines:
         columns = embedding.nuisance.columns[rows]
         self._basis = orthonormal(standardised(columns)).astype(np.float32)
         remembered = lru_cache(max(_CELLS_KEPT // len(rows), 1))
-        self.of, self.around = remembered(self._of), remembered(self._around)
+        self.of, self.far_means = remembered(self._of), remembered(self._far_means)
 
     def _of(self, term: int) -> np.ndarray:
         (values, columns), lag = self.embedding.numeric, self.embedding.lag(term)
         own = columns[self.embedding.variable(term)]
-        part = standardised(at_lag(values, self.rows, lag)[:, own])
+        part = standardised(at_lag(values[:, own[0], None] if len(own) == 1 else values[:, own], self.rows, lag).copy())
         line = part[:, 0] if len(own) == 1 else part @ np.linalg.eigh(part.T @ part)[1][:, -1]
         return self.cleared(line.astype(np.float32))
 
-    def _around(self, term: int, back: int, ahead: int) -> np.ndarray:
-        return self.means_around(self.of(term), back, ahead)
+    def _far_means(self, variable: int) -> np.ndarray:
+        """Its earlier and later means, beyond the reach of links too weak to be in a model."""
+        return self._means(self.of(variable), self._far_ends)
+
+    @cached_property
+    def _far_ends(self) -> np.ndarray:
+        typical_run = int(np.median(self._runs[1] - self._runs[0]))
+        gap = max(self.embedding.lags[-1] + GAP, min(FAR // 2, typical_run // 4))
+        return self._ends(gap, gap)
 
     def cleared(self, line: np.ndarray) -> np.ndarray:
         line = line - line.mean()
         return line - self._basis @ (line @ self._basis) if self._basis.size else line
 
-    def means_around(self, line: np.ndarray, back: int, ahead: int) -> np.ndarray:
-        """Rows of its means over `NEAR` steps of the same run: from `back` before, from `ahead`
-        after, and over both."""
-        totals, places = np.r_[0, np.cumsum(line, dtype=float)], np.arange(len(line))
-        ends = np.array([1 - back - NEAR, 1 - back, ahead, ahead + NEAR])[:, None] + places
-        ends = ends.clip(*self._runs)
-        sums, counts = (own[1::2] - own[::2] for own in (totals[ends], ends))
-        sums, counts = (np.vstack([own, own.sum(axis=0)]) for own in (sums, counts))
-        return (sums / np.maximum(counts, 1)).astype(np.float32)
+    def mean_around(self, line: np.ndarray, back: int, ahead: int) -> np.ndarray:
+        """Over `NEAR` steps from `back` before and from `ahead` after, within the same run."""
+        ends = self._ends(back, ahead)
+        counts = ends[1::2] - ends[::2]
+        return (self._means(line, ends) * counts).sum(axis=0, dtype="f4") / counts.sum(axis=0, dtype="f4").clip(1)
+
+    def _ends(self, back: int, ahead: int) -> np.ndarray:
+        ends = np.array([1 - back - NEAR, 1 - back, ahead, ahead + NEAR])[:, None]
+        return (ends + np.arange(len(self.rows))).clip(*self._runs)
+
+    @staticmethod
+    def _means(line: np.ndarray, ends: np.ndarray) -> np.ndarray:
+        totals = np.r_[0, np.cumsum(line, dtype=float)].take(ends)
+        return ((totals[1::2] - totals[::2]) / np.maximum(ends[1::2] - ends[::2], 1)).astype("f4")
 
     @cached_property
     def _runs(self) -> tuple[np.ndarray, np.ndarray]:

@@ -1,0 +1,65 @@
+"""A small least-squares fit in single precision, against which many other rows can be judged."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from tegraph.numerics.algebra import inverse_lower
+
+_RIDGE = 1e-5  # of a row's sum of squares: single precision tells no less from a copy
+
+
+class Regression:
+    """Of `values` on the rows of `design`. All have mean 0, and count only where `known`.
+
+    Attributes
+    ----------
+    errors : ndarray
+        With a variance of 1.
+    """
+
+    def __init__(
+        self, design: Sequence[np.ndarray], values: np.ndarray, known: np.ndarray | None
+    ) -> None:
+        self._known = known
+        self._design, values = self._on_known(np.array(design)), self._on_known(values)
+        gram = (self._design @ self._design.T).astype(float)
+        gram += np.diag(_RIDGE * gram.diagonal() + 1e-20)
+        whitener = inverse_lower(np.linalg.cholesky(gram))
+        self._precision, self._whitener = whitener.T @ whitener, whitener.astype(np.float32)
+        self._slopes, self.errors = self._fit(values)
+
+    def unexplained(self, values: np.ndarray) -> np.ndarray:
+        """The errors of other values."""
+        return self._fit(self._on_known(values))[1]
+
+    def wald(self, places: list[int]) -> float:
+        """The χ² of these rows of the design, given the rest."""
+        slopes, precision = self._slopes[places], self._precision[places][:, places]
+        solved = slopes / precision[0] if len(places) == 1 else np.linalg.solve(precision, slopes)
+        return float(slopes @ solved)
+
+    def least_spread(self, places: list[int]) -> float:
+        """The least root sum of squares that the rest leave of one of these rows."""
+        return float(self._precision.diagonal()[places].max() ** -0.5)
+
+    def moments(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The root sums of squares and the correlations of what the design leaves of `rows`."""
+        rows = self._on_known(np.ascontiguousarray(rows))
+        fitted, gram = self._whitener @ (self._design @ rows.T), rows @ rows.T
+        floor = _RIDGE * gram.diagonal() + 1e-20
+        gram -= fitted.T @ fitted
+        spreads = np.sqrt(np.maximum(gram.diagonal(), floor))
+        return spreads, gram / spreads / spreads[:, None]
+
+    def _fit(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        slopes = self._precision @ (self._design @ values)
+        errors = values - slopes.astype(np.float32) @ self._design
+        count = len(errors) if self._known is None else max(self._known.sum(), 1)
+        unit = float(errors @ errors / count) ** 0.5 + 1e-20
+        return slopes / unit, errors / np.float32(unit)
+
+    def _on_known(self, rows: np.ndarray) -> np.ndarray:
+        if (known := self._known) is None:
+            return rows
+        return (rows - (rows @ known / max(known.sum(), 1))[..., None].astype(np.float32)) * known
