@@ -43,7 +43,9 @@ def _as_one_step(series: TimeSeries, follows: np.ndarray, across: np.ndarray) ->
     errors = values - forecasts
     spreads = errors[inside].std(axis=0) + 1e-9
     # The first step back may have a level of its own, which is a season and not a dependence.
-    errors, forecasts = ((own[across] - own[across].mean(0)) / spreads for own in (errors, forecasts))
+    errors, forecasts = (
+        (own[across] - own[across].mean(0)) / spreads for own in (errors, forecasts)
+    )
     sizes = np.square(errors).mean(axis=1)
     wider = sizes.mean() > max(_MOST_ERROR, 1 + _SIGNIFICANT * (2 / errors.size) ** 0.5)
     shortfalls, expected = -products(errors.T, forecasts.T), np.square(forecasts).sum()

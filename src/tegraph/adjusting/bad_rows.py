@@ -50,9 +50,13 @@ def _scaled_changes(column: np.ndarray) -> np.ndarray:
     """In robust standard deviations, with 0 where there is none."""
     changes = np.diff(column)
     sample = changes[:: len(changes) // _ROWS_SAMPLED + 1]
-    low, middle, high = np.sort(sample := sample[~np.isnan(sample)])[
-        [len(sample) // 4, len(sample) // 2, -1 - len(sample) // 4]
-    ] if not np.isnan(sample).all() else np.zeros(3)
+    low, middle, high = (
+        np.sort(sample := sample[~np.isnan(sample)])[
+            [len(sample) // 4, len(sample) // 2, -1 - len(sample) // 4]
+        ]
+        if not np.isnan(sample).all()
+        else np.zeros(3)
+    )
     scale = 2 * ndtri(0.75) / (high - low) if high > low else 0
     return np.clip(np.where(np.isnan(changes), 0, changes - middle) * scale, -1e9, 1e9)
 
@@ -96,7 +100,9 @@ def copied_rows(series: TimeSeries) -> np.ndarray:
     if not any(np.count_nonzero(line == probe) > 1 for probe in probes):
         return none
     cells = np.ascontiguousarray(series.values).view(np.uint64)
-    keys = (cells ^ cells >> 32) @ np.random.default_rng(0).integers(2**63, size=cells.shape[1], dtype=np.uint64)
+    keys = (cells ^ cells >> 32) @ np.random.default_rng(0).integers(
+        2**63, size=cells.shape[1], dtype=np.uint64
+    )
     _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
     if len(firsts) < 2 * _SHORTEST_COPY:  # a short cycle, such as a settled map's
         return none

@@ -242,7 +242,9 @@ class _Spectrum:
         nearby = nearby[(nearby > 1 / self._size) & (nearby < 0.5)]
         powers = np.array([np.square(_wave(steps, own).T @ rest).sum(axis=0) for own in nearby])
         # The higher side counts for more, as at the edge of a band.
-        sides = [own.mean(axis=0) for own in np.split(powers, [np.sum(nearby < frequency)]) if len(own)]
+        sides = [
+            own.mean(axis=0) for own in np.split(powers, [np.sum(nearby < frequency)]) if len(own)
+        ]
         noise = (np.max(sides, axis=0) + np.mean(sides, axis=0)) / 2
         return np.square(wave @ slopes[:2]).sum(axis=0) * len(steps) / 2, noise + 1e-6
 

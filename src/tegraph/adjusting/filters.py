@@ -21,7 +21,7 @@ _FEWEST_ROWS = 100
 _DICKEY_FULLER, _LEAST_PERSISTENCE = 45, 0.8
 # A system's own dynamics take a few lags. A filter leaves this many nats a row to further ones,
 # and one autoregression for all columns gains most of that.
-_OWN_LAGS, _LEAST_GAIN, _SHARE_IN_COMMON = 4, 0.03, 0.7
+_OWN_LAGS, _LEAST_GAIN, _SHARE_IN_COMMON = 4, 0.07, 0.7
 _MOST_ROWS, _MOST_COLUMNS = 20_000, 16
 
 
@@ -29,8 +29,9 @@ def differenced(series: TimeSeries) -> TimeSeries:
     """With the changes of any column that is a sum of sums. The first row then has none."""
     if len(series) < _FEWEST_ROWS or not (series.unbroken and len(columns := measured(series))):
         return series
-    # Ordinary changes correlate far less than this even in the first rows, which spares the rest.
-    columns = columns[_persistence(series.values[:_FEWEST_ROWS, columns]) > _LEAST_PERSISTENCE / 2]
+    # A smooth wave has persistent changes too, but it comes back: this is under two cycles.
+    ends = standardised(series.values[:: len(series) // _FEWEST_ROWS, columns])
+    columns = columns[np.diff(ends, axis=0).std(axis=0) * len(ends) < 4 * np.pi]
     limit = max(1 - _DICKEY_FULLER / len(series), _LEAST_PERSISTENCE)
     if not (columns := [c for c in columns if _persistence(series.values[:, [c]]) > limit]):
         return series

@@ -26,7 +26,9 @@ def jumps(survey: Survey) -> np.ndarray:
     coarse = values[: n_blocks * block].reshape(n_blocks, block, -1).mean(axis=1)
     totals = np.cumsum(np.vstack([coarse[:1] * 0, coarse]).T, axis=1, dtype=float)
     trial = survey.trial[::block][:n_blocks]
-    for width in (width for width in _WIDTHS if 4 * (n_blocks > _SHORT) < width <= n_blocks / _FEWEST_WINDOWS):
+    for width in (
+        width for width in _WIDTHS if 4 * (n_blocks > _SHORT) < width <= n_blocks / _FEWEST_WINDOWS
+    ):
         for height, place, scales in _peaks(totals, trial, width):
             reach = width * block
             found.append((height, _located(values, place * block, reach, scales), reach))
@@ -40,7 +42,9 @@ def jumps(survey: Survey) -> np.ndarray:
     return np.sort(kept)
 
 
-def _peaks(totals: np.ndarray, trial: np.ndarray, width: int) -> list[tuple[float, int, np.ndarray]]:
+def _peaks(
+    totals: np.ndarray, trial: np.ndarray, width: int
+) -> list[tuple[float, int, np.ndarray]]:
     """(height, place, each column's weight), from cumulative sums shaped (column, row)."""
     stride = max(width // 4, 1)
     edges, hop = totals[:, ::stride], width // stride

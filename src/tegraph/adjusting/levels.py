@@ -89,13 +89,19 @@ def _effects(
 
     for n_terms in (2, 1) if many else (1,):
         persistence = panel.persistence(polynomials[:n_terms])
+        steady = (1 - persistence) * lengths.mean() > _LEAST_FORGETTING * n_terms
+        if not steady[:-1].any():
+            continue
+        # One for all columns, which keeps any linear relation between them.
+        persistence[:] = np.median(persistence[steady])
         scores, weights, variance = panel.fit(polynomials[: n_terms + 2], persistence)
         variances = np.square(scores).sum(axis=1) / (n_trials - 1)
         # Contrasts see slow noise that an AR(1) model misses, where there are enough of them.
-        noise = np.maximum(variance, variances[n_terms:].mean(axis=0) * many) + 1e-9
-        steady = (1 - persistence) * lengths.mean() > _LEAST_FORGETTING * n_terms
-        uneven = exceeds(variances[n_terms - 1] / noise / n_terms**2, 6 * n_trials if many else len(trial))
-        if (uneven & steady).any() and steady[:-1].any():
+        noise = (variances[n_terms:].mean(axis=0) if many else variance) + 1e-9
+        uneven = exceeds(
+            variances[n_terms - 1] / noise / n_terms**2, 2 * (n_trials - 1) if many else len(trial)
+        )
+        if (uneven & steady).any():
             if many or n_trials * _STEPS_PER_TRIAL > lengths.mean():
                 scores[:n_terms] -= _like(scores[n_terms:], noise, n_terms)
             coefficients = scores[:n_terms] / weights[:n_terms] * steady
@@ -140,14 +146,18 @@ class _Panel(NamedTuple):
         # The fit takes this share of the long-run variance out of the variance.
         truth = found.clip(-0.9, 0.9)
         for _ in range(8):
-            truth = (1 - (1 - found) * (1 - share * (1 + truth) / (1 - truth)).clip(0.3)).clip(-0.9, 0.995)
+            truth = (1 - (1 - found) * (1 - share * (1 + truth) / (1 - truth)).clip(0.3)).clip(
+                -0.9, 0.995
+            )
         return truth.astype(np.float32)
 
     def fit(self, polynomials: np.ndarray, persistence: np.ndarray) -> tuple[np.ndarray, ...]:
         """By generalised least squares: each polynomial's score about its mean over trials, what
         divides that to give a coefficient, and the variance that a score has by chance."""
         scores, weights, rest = self._project(polynomials, persistence)
-        scores -= weights * (scores * weights).sum(1, keepdims=True) / (weights**2).sum(1, keepdims=True)
+        scores -= (
+            weights * (scores * weights).sum(1, keepdims=True) / (weights**2).sum(1, keepdims=True)
+        )
         dof = self.known.sum(axis=0) - len(polynomials) * len(self.starts)
         return scores, np.where(weights > 1e-3, weights, np.inf), products(rest, rest) / dof.clip(1)
 

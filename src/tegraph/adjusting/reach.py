@@ -98,7 +98,9 @@ class Reach:
                 for source, lag in self._direct(values, column, max(orders[column], 1), own, limit):
                     yield int(variables[source]), int(variables[column]), lag
 
-    def _scan(self, targets: Collection[int]) -> tuple[np.ndarray, np.ndarray, np.ndarray, float, np.ndarray]:
+    def _scan(
+        self, targets: Collection[int]
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, float, np.ndarray]:
         """The columns and then their sizes, with their orders and variables; a z; and the hits."""
         survey = self.survey
         magnitudes = survey.unexplained(survey.magnitudes(survey.residuals))[:_MOST_ROWS]

@@ -60,7 +60,9 @@ def calendar_seasons(survey: Survey, times: pd.Index) -> Iterator[tuple[str, np.
             yield _for_each(survey, f"season of the {name}", f"{name}s", waves, groups[repeat])
 
 
-def _folded(values: np.ndarray, sizes: np.ndarray, repeat: np.ndarray, slot: np.ndarray) -> np.ndarray:
+def _folded(
+    values: np.ndarray, sizes: np.ndarray, repeat: np.ndarray, slot: np.ndarray
+) -> np.ndarray:
     """Sums shaped (repeat, slot, column), with the mean `sizes` of all columns as a last one."""
     values = np.hstack([values, sizes.mean(axis=1, keepdims=True)])
     grid = np.zeros((repeat[-1] + 1, slot.max() + 1, values.shape[1]), np.float32)

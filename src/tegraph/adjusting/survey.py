@@ -103,7 +103,9 @@ class Survey:
         edges = np.linspace(0, len(self.rows) - 1, _N_BLOCKS + 1).astype(int)
         changes = np.diff(self.residuals[edges], axis=0)
         ratios = _N_BLOCKS * changes.mean(axis=0) ** 2 / (changes.var(axis=0, ddof=1) + 1e-12)
-        if (grows := ratios > fdtri(1, _N_BLOCKS - 1, 1 - FALSE_ALARMS / max(len(ratios), 1))).any():
+        if (
+            grows := ratios > fdtri(1, _N_BLOCKS - 1, 1 - FALSE_ALARMS / max(len(ratios), 1))
+        ).any():
             self.grew, time = True, standardised(self.step[:, None]).astype(np.float32)
             slopes = time.T @ self.residuals / len(time) * grows
             self._keep(self.centred(self.residuals - time * slopes))

@@ -23,6 +23,7 @@ from tegraph.running.progress import reporting
 from tegraph.running.records import Found
 from tegraph.running.scheduling import run_round, run_tasks
 from tegraph.running.workers import Workers
+from tegraph.significance.controls import Controls
 
 
 def as_pruners(choice: Any) -> list[Pruner]:
@@ -55,7 +56,8 @@ def prune_network(
         settled = [network.settle(pruner) for pruner in pruners]
     if checkpoint and not name:
         used = [prepared for stage in settled for prepared in stage.values()]
-        checkpoint.admit(used, given, switched=analysis.chooser.switched)
+        controlled = partial(network.is_controlled, settled[-1])
+        checkpoint.admit(used, given, switched=analysis.chooser.switched, controlled=controlled)
 
     results: dict[int, Pruned] = {}
     for stage, pruner in enumerate(pruners):
@@ -98,6 +100,22 @@ class _Network:
             {(t,): partial(model, t) for t in self.sources}, choice, pilot=local
         )
         return {target: analysis.prepared([target], choice) for target in self.sources}
+
+    def is_controlled(self, prepared: Mapping[int, Prepared], selection: Selection) -> bool:
+        """Whether the negative controls correct a link that was selected without them."""
+        if selection.target not in prepared or not self.analysis.embedding.nuisance.robust:
+            return False
+        task = self.task(selection.target, prepared[selection.target])
+        if task.fault_in(selection.links) or task.embedding.surrogates.make:
+            return False
+        query, n_tests = Pruned(task, selection).measure, max(len(task.family), 1)
+        controls, level = Controls(task.prepared, query.target), task.level.shared(n_tests)
+        return any(
+            controls.pvalue([term], query.given, link.pvalue / n_tests, level)
+            > link.pvalue / n_tests
+            for link, terms in zip(selection.links, query.sources, strict=True)
+            for term in terms
+        )
 
     def task(
         self,

@@ -47,6 +47,8 @@ def deciding(options: Options, plan: Plan, embedding: Embedding) -> dict[str, An
     stated = {k: v for k, v in vars(options).items() if k != "test" or v != "auto"}
     # The digest of the data is of the series as it was given.
     rescaled = {"scales": plan.scales} if plan.scales else {}
+    if any(" groups of " in name for name in embedding.nuisance.names):
+        stated["subjects"] = series.subject
     return (
         stated
         | rescaled

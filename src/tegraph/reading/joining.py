@@ -31,12 +31,14 @@ def join(paths: list[Path], sheets: list[Sheet], options: Options, *, as_trials:
     _check_alike(paths, sheets)
     keys = [row_keys(sheet) for sheet in sheets]
     same_columns = all(set(sheet.frame) == set(first.frame) for sheet in sheets)
+    joined.subject_of = first.subject_of if all(s.subject_of for s in sheets) else None
     if as_trials:
         if not same_columns:
             raise InputError("files that are trials need the same columns; pick them with columns=")
         _stack(joined, sheets, keys)
         own = [sheet.trial_codes() * len(sheets) + at for at, sheet in enumerate(sheets)]
         joined.trials = np.concatenate(own)
+        joined.subject_of = None if first.trials is None else lambda code: code % len(sheets)
     elif not timed and (options.time != [] or len({len(s.frame) for s in sheets}) > 1):
         raise InputError(
             "the files have no times to join them on; name the column with time=, pass "

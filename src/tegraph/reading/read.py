@@ -129,6 +129,7 @@ def read(
         raise InputError(f"no column of measurements is left. {' '.join(whole.notes)}".strip())
     labels, trials = _groups(whole, groups), whole.trial_codes()
     table = Table(whole.frame, trials, labels, whole.times, whole.notes, oriented=True)
+    table.subject = whole.subject_codes()
     return TimeSeries(table, repeats=repeats)
 
 

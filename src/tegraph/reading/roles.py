@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import combinations
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -69,6 +70,8 @@ def assign(sheet: Sheet, roles: Roles, options: Options) -> None:
         _check_is_time(sheet, roles)
     if roles.trial:
         sheet.trials = trial_labels(sheet.frame, roles.trial)
+        if subjects := names.called(names.SUBJECT, roles.trial):
+            sheet.subject_of = itemgetter(slice(at := roles.trial.index(subjects[0]), at + 1))
     if len(roles.time) == 1 and dates.time_kind(sheet.frame[roles.time[0]]) == "clock":
         clock = sheet.times
         sheet.times = time_columns.past_midnight(clock, combination_codes(sheet.frame, roles.keys))

@@ -1,6 +1,6 @@
 """The options of `read`, and the table that its steps work on."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -59,6 +59,8 @@ class Sheet:
     decimal: str = "."
     times: pd.Index | None = None
     trials: np.ndarray | pd.Categorical | None = None
+    #: From the label of a trial to that of its subject, where that is known.
+    subject_of: Callable[[Any], Hashable] | None = None
     groups: dict[Hashable, Hashable] = field(default_factory=dict)
     oriented: bool = False  # whether time is known to run down the rows
     names_given: bool = False  # whether `names_from` has been applied
@@ -78,6 +80,12 @@ class Sheet:
     def parse_text(self) -> None:
         for name in of_kind(self.frame, "O"):
             self.frame[name] = as_values(self.frame[name], self.decimal)
+
+    def subject_codes(self) -> np.ndarray | None:
+        if self.subject_of is None:
+            return None
+        codes, labels = pd.factorize(self.trials)
+        return pd.factorize(pd.Series(list(map(self.subject_of, labels))))[0][codes]
 
     def trial_codes(self) -> np.ndarray:
         return one_trial(len(self.frame)) if self.trials is None else pd.factorize(self.trials)[0]

@@ -3,7 +3,7 @@
 import json
 import os
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from os import PathLike
 from typing import Any, BinaryIO
@@ -51,17 +51,27 @@ class Checkpoint:
         if not self._earlier:
             self._open(content)
 
-    def admit(self, prepared: Iterable[Prepared], given: Sequence[int], *, switched: bool) -> None:
+    def admit(
+        self,
+        prepared: Iterable[Prepared],
+        given: Sequence[int],
+        *,
+        switched: bool,
+        controlled: Callable[[Selection], bool],
+    ) -> None:
         """Take over the jobs of method 1, or refuse the file if this run would compute others.
 
-        `switched` is whether "auto" moved any target off its first choice of estimator.
+        `switched` is whether "auto" moved any target off its first choice of estimator, and
+        `controlled` whether the negative controls correct a selection.
         """
         old = {
             key: [restored(record)[0] for record in job["targets"]]
             for key, job in self._jobs.items()
             if "estimators" not in job
         }
-        change = old and what_changed(old, list(dict.fromkeys(prepared)), given, switched)
+        change = old and what_changed(
+            old, list(dict.fromkeys(prepared)), given, switched, controlled
+        )
         self._admitted = not change
         if self._earlier and change:
             raise self._other_method(self._method, self._earlier, f" ({change})")

@@ -1,7 +1,7 @@
 """Where a checkpoint of method 1 holds what method 2 would compute. See `docs/scaling.md`."""
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cache
 
 from tegraph.contracts import Prepared, Selection
@@ -17,8 +17,12 @@ def what_changed(
     prepared: Collection[Prepared],
     given: Sequence[int],
     switched: bool,
+    controlled: Callable[[Selection], bool],
 ) -> str | None:
-    """The reason why the stored `jobs` may not be this run's, if there is one."""
+    """The reason why the stored `jobs` may not be this run's, if there is one.
+
+    `controlled` says whether the negative controls would correct any link of a selection.
+    """
     # Method 1 stored the second search of a switched target under "<stage> handed-over ...".
     if switched or any(key.split()[1:2] == ["handed-over"] for key in jobs):
         return '"auto" now switches estimators before the pruner runs'
@@ -29,9 +33,13 @@ def what_changed(
             return '"auto" now chooses another estimator'
         if own.embedding.nuisance.drifting.any():
             return "drifting variables are now tested in another way"
+        if any("of each trial" in name for name in own.embedding.nuisance.names):
+            return "the level of each trial is now allowed for in another way"
         robust = own.estimator.label == "discrete" and own.embedding.nuisance.robust
         if robust and _may_be_untested([s for job in jobs.values() for s in job], own, given):
             return "a table may have been too large for the robust test of its link"
+    if any(controlled(selection) for job in jobs.values() for selection in job):
+        return "negative controls now correct a link"
     return None
 
 

@@ -120,6 +120,8 @@ def take_subjects(table: Table, keep: Collection) -> None:
 
     if labels and n_repeats(within) < n_repeats(table.trial):
         table.trial = within
+        if subjects := names.called(names.SUBJECT, labels):
+            table.subject = time_columns.combination_codes(table.frame, subjects)
         table.notes.append(taken_as("trial", labels))
         _remove(table, labels, keep)
 

@@ -44,6 +44,7 @@ CALENDAR = {
     "second": _pattern("second"),
 }
 TRIAL = _pattern(f"(host~)?(trial|subject|epoch|replicate|participant|patient|session){_NUMBERED}")
+SUBJECT = _pattern(f"(host~)?(subject|participant|patient|session){_NUMBERED}")
 IDENTIFIER = _pattern(r"(.*[ _.-]|sample|record|row|.*(?-i:[a-z](?=I)))?id|unnamed: \d+")
 ROW_LABEL = re.compile(f"{TRIAL.pattern}|{IDENTIFIER.pattern}", re.IGNORECASE)
 COUNTER = _pattern(f"(index|idx|row|no\\.?|nr\\.?|n|#|sample|record|obs){_NUMBERED}")

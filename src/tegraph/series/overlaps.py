@@ -33,6 +33,7 @@ def count_once(table: Table) -> None:
         fresh = np.arange(len(values)) - firsts[table.trial] >= n_repeated[table.trial]
         table.frame = table.frame[fresh].reset_index(drop=True)
         table.trial = np.unique(table.trial[fresh], return_inverse=True)[1]
+        table.subject = None if table.subject is None else table.subject[fresh]
         table.time = None if table.time is None else table.time[fresh]
         table.notes.append(
             f"The trials overlap in the recording, so {n_repeated.sum():,} of their {len(fresh):,} "

@@ -18,6 +18,7 @@ class Table:
     notes: list[str] = field(default_factory=list)
     oriented: bool = False  # whether it is settled where the time is
     starts: np.ndarray | None = None  # each trial's first step in the recording that it is from
+    subject: np.ndarray | None = None  # a code for each row, where trials belong to subjects
 
 
 def one_trial(n_rows: int) -> np.ndarray:

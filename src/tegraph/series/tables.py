@@ -108,7 +108,10 @@ def _from_frame(frame: pd.DataFrame) -> Table:
                 "rename it, or pass a list with one table for each trial"
             )
         trial = pd.factorize(index.droplevel(-1))[0]
-        return Table(frame.reset_index(drop=True), trial, time=index.get_level_values(-1))
+        table = Table(frame.reset_index(drop=True), trial, time=index.get_level_values(-1))
+        if subjects := names.called(names.SUBJECT, index.names[:-1]):
+            table.subject = pd.factorize(index.get_level_values(subjects[0]))[0]
+        return table
     if index.dtype.kind == "O" and names.are_taxa(index) and not names.are_taxa(frame.columns):
         numbers = frame.select_dtypes(["number", "bool"])
         table = _from_frame(numbers.T)
@@ -168,6 +171,8 @@ def _stack(trials: list[Table]) -> Table:
         first.groups,
         notes=list(dict.fromkeys(note for trial in trials for note in trial.notes)),
     )
+    if starts[-1] > len(trials):  # each item has trials of its own
+        table.subject = np.repeat(np.arange(len(trials)), [len(trial.frame) for trial in trials])
     if any(trial.time is not None for trial in trials):
         times = [trial.frame.index if trial.time is None else trial.time for trial in trials]
         table.time = times[0].append(times[1:])

@@ -43,6 +43,9 @@ class TimeSeries:
         takes the rows as consecutive steps.
     groups : sequence, optional
         A label for each column. Columns that share a label form one variable.
+    subjects : sequence, optional
+        A label for each trial. Each subject may have a response of its own. By default, from a
+        column or index level such as ``subject``, or each item of a list whose items have trials.
     repeats : {"auto", "mean", "first"}
         How rows with the same time merge. ``"auto"`` is ``"mean"``, but refuses a table in
         which most times repeat, since that is usually several subjects.
@@ -60,6 +63,8 @@ class TimeSeries:
         For each variable, its columns of `values`.
     time : Index
         Each row's time. The trials lie one after another.
+    trial, subject : ndarray
+        Each row's, from 0.
     unbroken : bool
         Whether the rows are one trial with no gap.
     notes : tuple of str
@@ -80,6 +85,7 @@ class TimeSeries:
         names: Sequence[Hashable] | None = None,
         time: Any = None,
         groups: Sequence[Hashable] | None = None,
+        subjects: Sequence[Hashable] | None = None,
         repeats: str = "auto",
         keep: Any = (),
         date_format: str | None = None,
@@ -88,7 +94,7 @@ class TimeSeries:
         keep = as_list(keep)
         if isinstance(values, TimeSeries):
             table = as_table(values.to_frame())
-            table.groups, table.oriented = values._groups, True
+            table.groups, table.oriented, table.subject = values._groups, True, values.subject
         else:
             table = as_table(values, keep)
         if names is not None:
@@ -96,12 +102,16 @@ class TimeSeries:
         plain_names(table.frame.columns.tolist())
         if groups is not None and len(groups) == table.frame.shape[1]:  # also for the time
             table.groups, groups = _per_column("groups", groups, table), None
+        if subjects is not None and table.trial.any():
+            table.subject, subjects = _by_trial(subjects, table), None  # before any is dropped
         take_time(table, time, date_format, keep)
         count_once(table)
         if groups is not None:
             table.groups = _per_column("groups", groups, table)
         if repeats == "auto":
             take_subjects(table, keep)
+        if subjects is not None:
+            table.subject = _by_trial(subjects, table)
         _check_shape(table, named=names is not None)
 
         cells, self.labels = encode(table.frame)
@@ -113,6 +123,10 @@ class TimeSeries:
         if rows.places is not None:
             self.trial, self.step, self.age = rows.places
             self.unbroken = bool(self.age[-1] == len(self) - 1)
+        if table.subject is not None and table.subject.any():
+            of_trial = np.zeros(table.trial.max() + 1, dtype=int)
+            of_trial[table.trial] = table.subject
+            self.subject = pd.factorize(of_trial[self.trial])[0]
         self._set_columns(rows.values, plain_names(table.frame.columns.tolist()), table.groups)
         self.notes, self.moved = (*table.notes, *rows.notes), rows.moved
         if self.notes:
@@ -367,6 +381,13 @@ def _per_column(option: str, labels: Sequence[Hashable], table: Table) -> list[H
             "check it, and that time runs down the rows"
         )
     return list(labels)
+
+
+def _by_trial(labels: Sequence[Hashable], table: Table) -> np.ndarray:
+    n_trials = table.trial.max(initial=0) + 1
+    if isinstance(labels, str) or len(labels) != n_trials:
+        raise InputError(f"subjects needs a list with one label for each of the {n_trials} trials")
+    return pd.factorize(pd.Series(list(labels)), use_na_sentinel=False)[0][table.trial]
 
 
 def _check_shape(table: Table, *, named: bool) -> None:

@@ -128,7 +128,11 @@ class _Model:
         return factor
 
     def _scatter(
-        self, source: list[int], needed: Callable[[float], float], fit: Regression, errors: np.ndarray
+        self,
+        source: list[int],
+        needed: Callable[[float], float],
+        fit: Regression,
+        errors: np.ndarray,
     ) -> float:
         def factor(found: Excess, leniency: float = 1) -> float:
             whole = 1 + (found.factor - 1) * self._lines.thinning
@@ -169,7 +173,9 @@ class _Model:
         with suppress(NotImplementedError):
             if scalar and not self._prepared.estimator.linear:
                 errors = np.zeros(len(embedding.series), np.float32)
-                errors[embedding.complete_rows(target, terms)] = self._prepared.residuals(target, terms)
+                errors[embedding.complete_rows(target, terms)] = self._prepared.residuals(
+                    target, terms
+                )
                 return self._means.unexplained(self._lines.cleared(errors[self._lines.rows]))
         return self._means.errors
 

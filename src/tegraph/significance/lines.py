@@ -38,7 +38,11 @@ class Lines:
     def _of(self, term: int) -> np.ndarray:
         (values, columns), lag = self.embedding.numeric, self.embedding.lag(term)
         own = columns[self.embedding.variable(term)]
-        part = standardised(at_lag(values[:, own[0], None] if len(own) == 1 else values[:, own], self.rows, lag).copy())
+        part = standardised(
+            at_lag(
+                values[:, own[0], None] if len(own) == 1 else values[:, own], self.rows, lag
+            ).copy()
+        )
         line = part[:, 0] if len(own) == 1 else part @ np.linalg.eigh(part.T @ part)[1][:, -1]
         return self.cleared(line.astype(np.float32))
 
@@ -60,7 +64,9 @@ class Lines:
         """Over `NEAR` steps from `back` before and from `ahead` after, within the same run."""
         ends = self._ends(back, ahead)
         counts = ends[1::2] - ends[::2]
-        return (self._means(line, ends) * counts).sum(axis=0, dtype="f4") / counts.sum(axis=0, dtype="f4").clip(1)
+        return (self._means(line, ends) * counts).sum(axis=0, dtype="f4") / counts.sum(
+            axis=0, dtype="f4"
+        ).clip(1)
 
     def _ends(self, back: int, ahead: int) -> np.ndarray:
         ends = np.array([1 - back - NEAR, 1 - back, ahead, ahead + NEAR])[:, None]

@@ -42,7 +42,13 @@ class GuardedSearch(Search):
         return self._corrected(terms, level, family, guarded=self._guards_early)
 
     def _corrected(
-        self, terms: Terms, level: Level, family: np.ndarray | float, *, guarded: bool, controlled: bool = False
+        self,
+        terms: Terms,
+        level: Level,
+        family: np.ndarray | float,
+        *,
+        guarded: bool,
+        controlled: bool = False,
     ) -> float:
         check_cancelled()
         if isinstance(family, int | float | np.number):
