@@ -6,6 +6,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 
 from tegraph.contracts import Embedding, standardised
 from tegraph.numerics.columns import midranks
@@ -86,13 +87,19 @@ class Basis:
             self._functions[variable] = self._made(variable)
         return Functions(*(over_rows(part, rows, lag) for part in self._functions[variable]))
 
-    def nuisance(self, response: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        """The nuisance columns or, where they are many, their one least-squares fit."""
-        axes = self._nuisance_over(rows)
-        if not self.has_many_nuisance_terms:
+    def nuisance(self, response: np.ndarray, rows: np.ndarray, *, counted: bool) -> np.ndarray:
+        """The nuisance columns or, where they are many, their one least-squares fit.
+
+        A level that adds to counts is no straight line in their logarithm. So those also get the
+        normal scores of the fit.
+        """
+        axes, many = self._nuisance_over(rows), self.has_many_nuisance_terms
+        if not (many or (counted and len(axes))):
             return axes
         centred = (response - response.mean()).astype(axes.dtype)
-        return standardised((axes @ centred @ axes)[:, None].astype(float)).T
+        fit = standardised((axes @ centred @ axes)[:, None].astype(float))
+        bent = [ndtri(midranks(fit.round(9))).T] if counted else []
+        return np.vstack([fit.T if many else axes, *bent])
 
     def without_nuisance(self, functions: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """Less whatever of the nuisance the model itself does not hold."""

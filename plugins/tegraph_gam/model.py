@@ -72,7 +72,7 @@ class Model:
     def _fit(
         self, values: np.ndarray, line: np.ndarray, counted: bool, terms: dict, earlier: list
     ) -> None:
-        common = [np.ones((1, len(values))), self.basis.nuisance(line, self.rows)]
+        common = [np.ones((1, len(values))), self.basis.nuisance(line, self.rows, counted=counted)]
         blocks = [(part, -1, -1) for part in (*common, *earlier)]
         blocks += [(own.linear, term, -1) for term, own in terms.items()]
         n_common, n_fixed = sum(map(len, common)), sum(len(block[0]) for block in blocks)

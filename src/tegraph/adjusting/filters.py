@@ -83,8 +83,8 @@ def unfiltered(series: TimeSeries, weights: tuple[float, ...]) -> tuple[TimeSeri
         values[order:] += weight * scaled[order - lag : len(scaled) - lag]
     values[~whole] = 0
     note = (
-        f"Every column shows the same filter, such as a smoothing or a band-pass, which hides links. "
-        f"An autoregression of order {order} undid it as far as it could; data that were never "
-        "filtered, or that are resampled to just their band, show more."
+        "Prewhitened: every column shows the same filter or rhythm, which hides links. An "
+        f"autoregression of order {order} undid it as far as it could. If the data were filtered, "
+        "the unfiltered ones show more."
     )
     return series.with_values(values, [note]).with_ages((series.age - order).clip(0)), whole

@@ -39,7 +39,7 @@ def alike(coefficients: np.ndarray, subjects: np.ndarray) -> np.ndarray:
 
 
 def _directions(coefficients: np.ndarray) -> tuple[np.ndarray, float]:
-    """Each repeat as a vector of about unit length, and the dimensions that those span in effect."""
+    """Each repeat as a vector of about unit length, and their effective number of dimensions."""
     vectors = coefficients.reshape(len(coefficients), -1)
     vectors = vectors - vectors.mean(axis=0)
     vectors /= vectors.std(axis=0) + 1e-3

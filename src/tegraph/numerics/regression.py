@@ -14,8 +14,8 @@ class Regression:
 
     Attributes
     ----------
-    errors : ndarray
-        With a variance of 1.
+    slopes, errors : ndarray
+        On the scale that gives the errors a variance of 1.
     """
 
     def __init__(
@@ -27,7 +27,11 @@ class Regression:
         gram += np.diag(_RIDGE * gram.diagonal() + 1e-20)
         whitener = inverse_lower(np.linalg.cholesky(gram))
         self._precision, self._whitener = whitener.T @ whitener, whitener.astype(np.float32)
-        self._slopes, self.errors = self._fit(values)
+        self._values, (self.slopes, self.errors) = values, self._fit(values)
+
+    @property
+    def fitted(self) -> np.ndarray:
+        return (self._precision @ (self._design @ self._values)).astype(np.float32) @ self._design
 
     def unexplained(self, values: np.ndarray) -> np.ndarray:
         """The errors of other values."""
@@ -35,7 +39,7 @@ class Regression:
 
     def wald(self, places: list[int]) -> float:
         """The χ² of these rows of the design, given the rest."""
-        slopes, precision = self._slopes[places], self._precision[places][:, places]
+        slopes, precision = self.slopes[places], self._precision[places][:, places]
         solved = slopes / precision[0] if len(places) == 1 else np.linalg.solve(precision, slopes)
         return float(slopes @ solved)
 

@@ -2,7 +2,8 @@
 
 A control keeps the structure of both series and has no link, so it should tell nothing. Where the
 controls agree with each other, a link counts only by how far it exceeds them. Where they scatter
-too widely, its χ² is divided by as much, as in genomic control.
+too widely, its χ² is divided by as much, as in genomic control. A rhythm is treated like a level,
+with its shifts weighted to follow it.
 """
 
 from collections.abc import Callable, Iterator
@@ -29,6 +30,7 @@ _FEWEST_ROWS = 40
 # Bounds on time: the terms in a regression, and the variables whose controls are made.
 _MOST_TERMS, _MOST_SOURCES, _MOST_WITNESSES = 24, 4, 8
 _LEAST_PVALUE = 1e-300
+_ECHO = 1  # the z score on both sides from which a rhythm counts as shared
 _CLEAR = 2  # a z score that leaves no doubt of its sign
 
 
@@ -61,6 +63,10 @@ class Controls:
             beyond = statistic - max(linear - model.beyond_controls(own), 0)
             if model.agreement(decisive) <= needed(beyond):
                 corrected = min(corrected, beyond)
+        if len(own) == 1 and lines_of(embedding).has_rhythm(own[0]):
+            least, rest = model.echo(own[0])
+            if least > _ECHO:
+                corrected = min(corrected, statistic - max(linear - rest, 0), statistic / least**2)
         if corrected >= claimed:
             return pvalue
         self._prepared.notes = list(dict.fromkeys([*self._prepared.notes, NOTE]))
@@ -97,6 +103,22 @@ class _Model:
             around = lines.mean_around(self._added(term), *self._gaps(term))
             design[at] = design[at] - lines.cleared(around)
         return self.statistic(source, self._fit(design))
+
+    def echo(self, term: int) -> tuple[float, float]:
+        """For the term as its shifts rebuild it: the lesser z score of the earlier and the later
+        ones, and the `statistic` of what they all leave of it."""
+        lines, line, (back, ahead) = self._lines, self._added(term), self._gaps(term)
+        at, steps = self._terms.index(term), np.arange(1, min(FAR // 2, len(line) // 16) + 1)
+        sides = [lines.shifted(line, shifts) for shifts in (-back - steps, ahead + steps)]
+        *rebuilt, both = (
+            lines.cleared(Regression(rows, line, None).fitted)
+            for rows in (*sides, np.vstack(sides))
+        )
+        scores = np.array(rebuilt) @ self._own_errors / self._means.moments(np.array(rebuilt))[0]
+        design = list(map(lines.of, self._terms))
+        design[at] = design[at] - both
+        least = (scores * np.sign(self._means.slopes[at])).min() * lines.thinning**0.5
+        return float(least), self.statistic([term], self._fit(design))
 
     def agreement(self, level: float) -> float:
         """The p-value for the other variables' earlier and later means telling the same.

@@ -8,12 +8,13 @@ import numpy as np
 
 from tegraph.contracts import Embedding, Terms
 from tegraph.numerics.algebra import orthonormal
-from tegraph.numerics.columns import at_lag, standardised
+from tegraph.numerics.columns import standardised
 from tegraph.numerics.overdispersion import FAR, GAP, NEAR
 
 # Bounds on time and memory. Of longer data, evenly spread stretches are kept.
 _MOST_ROWS, _STRETCH, _CELLS_KEPT = 2**16, 4096, 2**23
 _FEWEST_TRIALS = 7
+_LEAST_REVIVAL = 0.2  # more than the undershoot of a damped response
 
 
 class Lines:
@@ -34,15 +35,12 @@ class Lines:
         self._basis = orthonormal(standardised(columns)).astype(np.float32)
         remembered = lru_cache(max(_CELLS_KEPT // len(rows), 1))
         self.of, self.far_means = remembered(self._of), remembered(self._far_means)
+        self._has_rhythm = remembered(self._revives)
 
     def _of(self, term: int) -> np.ndarray:
         (values, columns), lag = self.embedding.numeric, self.embedding.lag(term)
         own = columns[self.embedding.variable(term)]
-        part = standardised(
-            at_lag(
-                values[:, own[0], None] if len(own) == 1 else values[:, own], self.rows, lag
-            ).copy()
-        )
+        part = standardised(values[np.ix_(self.rows - lag, own)])
         line = part[:, 0] if len(own) == 1 else part @ np.linalg.eigh(part.T @ part)[1][:, -1]
         return self.cleared(line.astype(np.float32))
 
@@ -59,6 +57,23 @@ class Lines:
     def cleared(self, line: np.ndarray) -> np.ndarray:
         line = line - line.mean()
         return line - self._basis @ (line @ self._basis) if self._basis.size else line
+
+    def has_rhythm(self, term: int) -> bool:
+        return self._has_rhythm(self.embedding.variable(term))
+
+    def _revives(self, variable: int) -> bool:
+        """Whether its autocorrelation rises again, by more than Bartlett's formula allows."""
+        line = self.of(variable)
+        sums = np.correlate(np.r_[line, np.zeros(min(FAR, len(line) // 4), "f4")], line)
+        correlations = sums / (sums[0] + 1e-20)
+        by_chance = (2 * correlations @ correlations / len(line)) ** 0.5
+        rise = (correlations - np.minimum.accumulate(correlations)).max()
+        return bool(rise > max(_LEAST_REVIVAL, 4 * by_chance))
+
+    def shifted(self, line: np.ndarray, shifts: np.ndarray) -> np.ndarray:
+        """A row for each of the `shifts`, with 0 beyond the ends of a run."""
+        places, (starts, stops) = np.arange(len(line)) + shifts[:, None], self._runs
+        return line.take(places, mode="clip") * ((places >= starts) & (places < stops))
 
     def mean_around(self, line: np.ndarray, back: int, ahead: int) -> np.ndarray:
         """Over `NEAR` steps from `back` before and from `ahead` after, within the same run."""

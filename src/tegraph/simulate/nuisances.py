@@ -9,6 +9,7 @@ from scipy import fft
 
 from tegraph.errors import InputError, check_choice, collected_warnings
 from tegraph.numerics.columns import standardised
+from tegraph.series.timeline import ages
 from tegraph.series.timeseries import TimeSeries
 from tegraph.simulate.system import System, generator
 
@@ -128,6 +129,49 @@ def _drifting_totals(rng: Generator, values: np.ndarray, strength: float) -> np.
 def _trading_days(rng: Generator, values: np.ndarray, strength: float) -> pd.DataFrame:
     days = pd.bdate_range("1990-01-01", periods=len(values) + len(values) // 25)
     return pd.DataFrame(values, days.delete(rng.choice(len(days), len(values) // 25, False)))
+
+
+@_kind
+def _clock_in_utc(rng: Generator, values: np.ndarray, strength: float) -> pd.DataFrame:
+    """Routines follow the local clock, which the times do not show."""
+    return _routines(rng, values, strength).tz_convert(None)
+
+
+@_kind
+def _wandering_season(rng: Generator, values: np.ndarray, strength: float) -> np.ndarray:
+    turns = np.cumsum(1 / 30 + 0.01 * rng.normal(size=(len(values), 1)), axis=0)
+    return values + 2 * strength * np.sin(2 * np.pi * (turns + rng.random(values.shape[1])))
+
+
+@_kind
+def _recalibration(rng: Generator, values: np.ndarray, strength: float) -> np.ndarray:
+    """All sensors drift, and are reset together four times."""
+    resets = np.isin(np.arange(len(values)), rng.choice(len(values), min(4, len(values)), False))
+    since = ages(~resets[1:])[:, None] / len(values)
+    return values + 15 * strength * since * rng.uniform(0.5, 1.5, values.shape[1])
+
+
+@_kind
+def _habituation(rng: Generator, values: np.ndarray, strength: float) -> np.ndarray:
+    trials = _trials(values)
+    gains = 2 * strength * np.exp(-np.linspace(0, 3, len(trials)))
+    return trials + gains[:, None, None] * _response(rng, trials)
+
+
+@_kind
+def _mains_hum(rng: Generator, values: np.ndarray, strength: float) -> np.ndarray:
+    """One frequency, at a new phase in each trial."""
+    trials = _trials(values)
+    turns = np.arange(trials.shape[1])[:, None] / 5 + rng.random((len(trials), 1, 1))
+    return trials + strength * np.sin(2 * np.pi * (turns + rng.random(values.shape[1]) / 4))
+
+
+@_kind
+def _stuck_logger(rng: Generator, values: np.ndarray, strength: float) -> np.ndarray:
+    """Now and then, the last row is repeated for ten steps."""
+    starts = rng.random(len(values)) < 0.01 * strength
+    stuck = np.convolve(starts, np.ones(10))[1 : len(values)] > 0
+    return values[np.arange(len(values)) - ages(stuck)]
 
 
 NUISANCES = tuple(_KINDS)
