@@ -1,6 +1,6 @@
 """How often default options draw a link that is not there, and whether intervals cover the truth.
 
-python benchmarks/calibration.py [networks] [estimators] [peers] [taxa] [single]
+python benchmarks/calibration.py [networks] [estimators] [nuisances] [peers] [taxa] [single]
 """
 
 import sys
@@ -35,7 +35,8 @@ def rate(flags):
 
 
 def linked(estimator, name, size, form, seed):
-    data = tg.simulate.null(name, *size, **FORMS[form], seed=seed).data
+    strength = size[2] if len(size) > 2 else 1
+    data = tg.simulate.null(name, *size[:2], **FORMS[form], strength=strength, seed=seed).data
     graph = tg.discover(data, estimator=estimator, n_jobs=1, progress=False)
     return len(graph.edges) + len(graph.undirected) > 0
 
@@ -53,6 +54,21 @@ def estimators():
     for name in tg.simulate.NULLS:
         cells = (rate(repeated(linked, 200, each, name, (5, 500), "real")) for each in names)
         print(name, *cells, sep=" | ", flush=True)
+
+
+def recovered(name, seed):
+    system = tg.simulate.with_nuisance(tg.simulate.var(20, 5000, seed=seed), name, seed=seed)
+    return system.score(tg.discover(system.data, n_jobs=1, progress=False))
+
+
+def nuisances(*names):
+    sizes = [(5, 1000, 1), (3, 400, 3), (10, 2000, 0.4)]
+    print("Of 100 networks (variables, steps, strength), with any link:", *sizes, sep=" | ", end="")
+    print(" | precision and recall on 6 VAR networks of 20 × 5,000")
+    for name in names or tg.simulate.NUISANCES:
+        counts = (repeated(linked, 100, "auto", name, size, "real").sum() for size in sizes)
+        scores = "{:.2f}, {:.2f}".format(*repeated(recovered, 6, name).mean(axis=0))
+        print(name, *counts, scores, sep=" | ", flush=True)
 
 
 def peers_linked(name, seed):
@@ -117,6 +133,7 @@ if __name__ == "__main__":
     PARTS = {
         "networks": networks,
         "estimators": estimators,
+        "nuisances": nuisances,
         "peers": beside_peers,
         "taxa": taxa,
         "single": single,

@@ -38,6 +38,7 @@ class PreparedEvents(Prepared):
     """Targets of several trains add up, as if independent given the past."""
 
     cheap_pairs = 0
+    has_controls = True  # the local baseline
 
     def __init__(self, estimator: Estimator, embedding: Embedding) -> None:
         super().__init__(estimator, embedding)

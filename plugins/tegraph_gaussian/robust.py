@@ -54,7 +54,8 @@ class Sandwich:
         over_frequency = 2 * n_samples / self._size**2 * (_spectrum(waves) @ _spectrum(error_waves))
         # With normal errors both ratios scatter this much about 1, and following that loses power.
         scatter = (8 / n_samples) ** 0.5
-        inflation = max(1, max(over_time, over_frequency) / n_pairs - 2 * scatter)
+        allowance = 0 if model.moments.embedding.nuisance.uneven else 2 * scatter
+        inflation = max(1, max(over_time, over_frequency) / n_pairs - allowance)
         cross = np.dot(partialled, errors.T)
         shares = (cross[0] if n_pairs == 1 else np.linalg.svd(cross, compute_uv=False)) ** 2
         nats = -np.log1p(-np.minimum(shares / inflation, 1 - FLOOR)).sum() / 2

@@ -86,7 +86,7 @@ def test_a_season_is_followed_across_gaps():
 def test_subjects_with_levels_of_their_own_are_no_link():
     rng = np.random.default_rng(0)
     graph = tg.discover(rng.normal(size=(12, 150, 4)) + 2 * rng.normal(size=(12, 1, 1)))
-    assert "level of each trial" in graph.settings["adjusted_for"]
+    assert graph.settings["rescaled"] == ["Subtracted: the level of each trial."]
     assert graph.edges.empty
 
 

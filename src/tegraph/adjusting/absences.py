@@ -1,6 +1,7 @@
 """Gaps in which the process stands still, as a market does over a weekend or a holiday."""
 
 import numpy as np
+from scipy.special import ndtri
 
 from tegraph.numerics.columns import products, standardised
 from tegraph.series.timeline import ages
@@ -11,6 +12,7 @@ _LONGEST_HOLIDAY = 5  # times the regular absence
 # How much worse a one-step forecast may do across a gap: in its squared error, and in the share of
 # it that comes true. Beyond these, the difference also has to be significant.
 _MOST_ERROR, _LEAST_SLOPE, _SIGNIFICANT = 1.5, 0.8, 2.5
+_OTHER = 0.3  # a correlation with the last row that the forecast leaves
 
 
 def bridged(series: TimeSeries) -> TimeSeries:
@@ -52,4 +54,9 @@ def _as_one_step(series: TimeSeries, follows: np.ndarray, across: np.ndarray) ->
     by_chance = _SIGNIFICANT * np.linalg.norm(shortfalls - shortfalls.mean())
     overfitted = errors.size * values.shape[1] / len(inside)  # of the forecasts' sum of squares
     shortfall, expected = shortfalls.sum() - overfitted, expected - overfitted
-    return not (wider or shortfall > max((1 - _LEAST_SLOPE) * expected, by_chance))
+    # Any dependence that shows only across the gaps, by a score test of each pair.
+    last = standardised(before[across, 1:])
+    sums = errors.T @ last
+    scores = sums / np.sqrt(errors.T**2 @ last**2 + 1e-9)
+    other = (np.abs(scores) > -ndtri(0.001 / sums.size)) & (np.abs(sums) > _OTHER * len(across))
+    return not (wider or other.any() or shortfall > max((1 - _LEAST_SLOPE) * expected, by_chance))

@@ -81,7 +81,8 @@ def _have_a_cause(series: TimeSeries, firsts: np.ndarray, rows: np.ndarray) -> b
     sound = ~np.isin(before, rows)
     for column in np.nan_to_num(series.values).T:
         deviations = np.abs(column - np.median(column))
-        extreme = deviations > np.quantile(deviations, 1 - min(4 * len(firsts) / len(column), 0.5))
+        limit = np.quantile(deviations, 1 - min(4 * len(firsts) / len(column), 0.5))
+        extreme = (deviations >= limit) & (deviations > 0)
         counts = (extreme[before] & sound).sum(axis=0).max()
         chance = bdtrc(counts - 1, len(firsts), extreme.mean()) * series.values.shape[1]
         if counts > len(firsts) / 2 and chance < FALSE_ALARMS / _LAGS_OF_A_CAUSE:

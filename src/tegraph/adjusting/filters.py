@@ -16,6 +16,7 @@ from tegraph.numerics.algebra import orthonormal
 from tegraph.numerics.columns import products, standardised
 from tegraph.series.timeseries import TimeSeries
 
+PREWHITENED = "Prewhitened"  # starts the note
 _FEWEST_ROWS = 100
 # Under a unit root, n times 1 less the AR(1) coefficient about a parabola is seldom above this.
 _DICKEY_FULLER, _LEAST_PERSISTENCE = 45, 0.8
@@ -33,7 +34,8 @@ def differenced(series: TimeSeries) -> TimeSeries:
     ends = standardised(series.values[:: len(series) // _FEWEST_ROWS, columns])
     columns = columns[np.diff(ends, axis=0).std(axis=0) * len(ends) < 4 * np.pi]
     limit = max(1 - _DICKEY_FULLER / len(series), _LEAST_PERSISTENCE)
-    if not (columns := [c for c in columns if _persistence(series.values[:, [c]]) > limit]):
+    columns = columns[[_persistence(series.values[:, [c]])[0] > limit for c in columns]]
+    if not len(columns):
         return series
     values = series.values.copy()
     values[1:, columns] = np.diff(values[:, columns], axis=0)
@@ -67,7 +69,7 @@ def shared_filter(series: TimeSeries, reach: Reach, nuisance: Nuisance) -> tuple
     ends = ends[:: len(ends) * values.shape[1] // _MOST_ROWS + 1]
     windows = values[ends[:, None] - np.r_[1 : order + 1, 0]].swapaxes(1, 2).reshape(-1, order + 1)
     # The normal equations would square a condition number that is already large.
-    factor = np.linalg.qr(windows, mode="r")
+    factor = np.asarray(np.linalg.qr(windows, mode="r"))
     squares = np.cumsum(factor[::-1, -1] ** 2)[::-1]
     if np.log(squares[_OWN_LAGS] / squares[-1]) / 2 < _SHARE_IN_COMMON * gains.mean():
         return ()
@@ -83,7 +85,7 @@ def unfiltered(series: TimeSeries, weights: tuple[float, ...]) -> tuple[TimeSeri
         values[order:] += weight * scaled[order - lag : len(scaled) - lag]
     values[~whole] = 0
     note = (
-        "Prewhitened: every column shows the same filter or rhythm, which hides links. An "
+        f"{PREWHITENED}: every column shows the same filter or rhythm, which hides links. An "
         f"autoregression of order {order} undid it as far as it could. If the data were filtered, "
         "the unfiltered ones show more."
     )

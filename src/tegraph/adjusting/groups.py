@@ -11,7 +11,7 @@ _MOST_GROUPS = 48
 _MOST_COEFFICIENTS, _MOST_PROBES = 32, 128
 # The share of their variance that two clusters may leave. A normal score leaves 0.36, and a wave
 # of random phase 0.19.
-_CLEAR_CLUSTERS, _FEWEST_TO_CLUSTER = 0.12, 24
+_CLEAR_CLUSTERS, _FEWEST_TO_CLUSTER = 0.15, 24
 _NOISELESS = 0.02  # of a column's variance between repeats
 
 
@@ -103,6 +103,6 @@ def _cluster(vectors: np.ndarray) -> np.ndarray | None:
     ordered, sizes = np.sort(scores), np.arange(1, count)
     between = np.cumsum(ordered)[:-1] ** 2 * count / sizes / (count - sizes)
     cut = int(between.argmax())
-    clear = 1 - between[cut] < _CLEAR_CLUSTERS * (1 - _FEWEST_TO_CLUSTER / 2 / count)
+    clear = 1 - between[cut] < _CLEAR_CLUSTERS * (1 - _FEWEST_TO_CLUSTER / 3 / count)
     sizeable = min(cut + 1, count - cut - 1) >= 2 * FEWEST_REPEATS
     return scores <= ordered[cut] if clear and sizeable else None

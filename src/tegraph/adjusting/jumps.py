@@ -67,11 +67,15 @@ def _peaks(
     def heights(scores: np.ndarray) -> np.ndarray:
         return np.maximum(np.abs(scores).max(axis=0) / alone, (scores**2).sum(axis=0) / together)
 
-    # Correlated columns count as fewer, by the spread of their sum of squares.
-    middle, high = np.quantile((near[:, inside] ** 2).sum(axis=0), [0.5, 0.75])
-    dofs = np.arange(1, len(near) + 1)
-    dof = dofs[np.abs(chdtri(dofs, 0.25) / chdtri(dofs, 0.5) - high / (middle + 1e-9)).argmin()]
-    together = max(middle / chdtri(dof, 0.5), len(near) / dof) * chdtri(dof, chance)
+    # Correlated columns give their sum of squares a longer tail: Satterthwaite's, or that of their
+    # first principal component.
+    bounded = near[:, inside][:, :: np.count_nonzero(inside) // 1024 + 1].clip(-3, 3)
+    sizes = np.linalg.eigvalsh(bounded @ bounded.T / bounded.shape[1]) + 1e-9
+    sizes *= max(len(sizes) / sizes.sum(), 1)
+    dof = sizes.sum() ** 2 / (sizes @ sizes)
+    together = max(
+        sizes.sum() / dof * chdtri(dof, chance), sizes[:-1].sum() + sizes[-1] * chdtri(1, chance)
+    )
     first, peaks = heights(near), []
     for at in np.argsort(-first)[: np.count_nonzero(first > 1)].tolist():
         if first[at] < first[max(at - hop, 0) : at + hop + 1].max():

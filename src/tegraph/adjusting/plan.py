@@ -22,6 +22,9 @@ from tegraph.series.timeseries import TimeSeries
 Reach: TypeAlias = int | Literal["auto"]
 Lags: TypeAlias = int | Iterable[int] | None
 
+# A family-wise level, lenient since growing series so often act through their changes.
+_ANY_SIGN = 0.2
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -100,14 +103,12 @@ def make_plan(
     if may_whiten and nuisance and (weights := shared_filter(series, look(), nuisance)):
         return replace(stated, nuisance=replace(nuisance, whitening=weights))
     plan = replace(stated, nuisance=nuisance, reach=look if with_delays else None)
-    sources = look().source_lags(targets) if open_sources else [1]
-    if open_sources and nuisance and nuisance.growing and look().horizon > 1:
-        # Two lags hold a series' last change and its level: the error-correction form.
-        sources = sorted({2, *sources})
-    if sources != [1]:
+    if open_sources and (sources := look().source_lags(targets)) != [1]:
         lags = range(1, sources[-1] + 1) if every_lag else sources
-        chosen = sources[-1] > 2 or not (nuisance and nuisance.growing)
-        plan = replace(plan, sources=lags, n_searches=look().horizon / len(lags) if chosen else 1)
+        plan = replace(plan, sources=lags, n_searches=look().horizon / len(lags))
+    elif open_sources and nuisance and nuisance.growing:
+        # Two lags hold a series' last change and its level: the error-correction form.
+        plan = replace(plan, sources=DataReach(survey(), 2, _ANY_SIGN).source_lags(targets))
     if open_history:
         memories = {v: own for v, own in look().histories().items() if v in targets}
         plan = replace(plan, history=max(map(len, memories.values()), default=1), memories=memories)

@@ -33,13 +33,18 @@ class Reach:
         The furthest lag that the rows, their gaps and the number of columns allow.
     """
 
-    def __init__(self, survey: Survey) -> None:
+    def __init__(
+        self, survey: Survey, furthest: int = FURTHEST, level: float = _FALSE_REACH
+    ) -> None:
+        self._level = level
         self.survey, self._age = survey, survey.age[:_MOST_ROWS]
         n_rows, n_columns = len(self._age), max(survey.residuals.shape[1], 1)
         deeper = np.cumsum(np.bincount(np.minimum(self._age, FURTHEST), minlength=2)[::-1])[::-1]
         unbroken = np.count_nonzero(deeper[1:] >= _ROWS_KEPT * deeper[1])
         affordable = max(int(_MOST_PRODUCTS / 8 / n_columns**2 / n_rows), _FEWEST_LAGS)
-        self.horizon = max(min(int(unbroken), affordable, int(deeper[1]) // _ROWS_PER_LAG), 1)
+        self.horizon = max(
+            min(int(unbroken), affordable, furthest, int(deeper[1]) // _ROWS_PER_LAG), 1
+        )
 
     def histories(self) -> dict[int, list[int]]:
         """The own lags of each variable of autoregressive order above 1: 1, then the strongest."""
@@ -113,7 +118,7 @@ class Reach:
         errors = unit_columns(np.hstack([self._levels[2], magnitude_errors]))
         variables = np.r_[survey.variables, survey.variables[live]]
         wanted = np.flatnonzero(np.isin(variables, list(targets)))
-        limit = -ndtri(_FALSE_REACH / 2 / self.horizon / max(len(wanted), 1) / len(variables))
+        limit = -ndtri(self._level / 2 / self.horizon / max(len(wanted), 1) / len(variables))
         return values, orders, variables, limit, self._hits(errors, wanted, variables, limit)
 
     @cached_property

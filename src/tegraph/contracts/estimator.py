@@ -95,6 +95,8 @@ class Prepared:
     batched = False
     #: Whether `misfits` can find anything here, so that "auto" has reason to fit models for it.
     checks_fit = False
+    #: Whether it compares each source with its own shifts, and so needs no negative controls.
+    has_controls = False
     #: While the engine waits for a batch, a slow estimator may call ``progress(done, total)``.
     progress: Callable[[int, int], object] | None = None
     #: How many samples each column needs for `load` to stay at 1.

@@ -58,6 +58,11 @@ class Nuisance:
         return self.columns[:, : self.columns.shape[1] - self.n_of_factors]
 
     @property
+    def uneven(self) -> bool:
+        """Whether errors are known to vary in size, or to keep some of a filter."""
+        return "volatility" in self.names or bool(self.whitening)
+
+    @property
     def slow(self) -> bool:
         """Whether there is any nuisance term, or any variable that drifts."""
         return bool(self.names or self.drifting.any())

@@ -55,6 +55,8 @@ class Analysis:
         Nuisance terms that are already found, for this series and mask.
     pruners : optional
         Those that will run, since each may bring an estimator of its own.
+    whitened : bool
+        Whether the lags that are set come from a search that undid a filter, as this then does.
     """
 
     def __init__(
@@ -69,6 +71,7 @@ class Analysis:
         plan: Plan | None = None,
         nuisance: Nuisance | None = None,
         pruners: Sequence[Pruner] = (),
+        whitened: bool = False,
     ) -> None:
         table = series if table is None else table
         options.check(table)
@@ -114,7 +117,7 @@ class Analysis:
         stated = replace(stated, nuisance=nuisance)
         known = nuisance or (plan and plan.nuisance)
         if not (weights := known.whitening if known else ()):
-            may_whiten = alone and not known and may_be_linear(options.estimator)
+            may_whiten = (alone or whitened) and not known and may_be_linear(options.estimator)
             self.plan = planned(series, stated, mask=mask, may_whiten=may_whiten)
             weights = self.plan.nuisance.whitening if self.plan.nuisance else ()
         if weights:

@@ -106,7 +106,7 @@ class _Network:
         if selection.target not in prepared or not self.analysis.embedding.nuisance.robust:
             return False
         task = self.task(selection.target, prepared[selection.target])
-        if task.fault_in(selection.links) or task.embedding.surrogates.make:
+        if task.fault_in(selection.links):
             return False
         query, n_tests = Pruned(task, selection).measure, max(len(task.family), 1)
         controls, level = Controls(task.prepared, query.target), task.level.shared(n_tests)

@@ -9,6 +9,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
+from tegraph.adjusting.filters import PREWHITENED
 from tegraph.adjusting.plan import Lags, Reach, left_open
 from tegraph.contracts.nuisance import Nuisance
 from tegraph.discovery.analysis import Analysis
@@ -190,7 +191,9 @@ def analysis_beside(
     nuisance: Nuisance | None,
 ) -> Analysis:
     """With the graph's hidden drivers allowed for, unless its `nuisance` is at hand."""
-    analysis = Analysis(series, options, workers, nuisance=nuisance)
+    changes = graph.settings.get("rescaled", ()) if graph else ()
+    whitened = options.adjust and any(note.startswith(PREWHITENED) for note in changes)
+    analysis = Analysis(series, options, workers, nuisance=nuisance, whitened=whitened)
     if graph is None or graph.factors.empty or nuisance is not None or not options.adjust:
         return analysis
     loadings = dict(zip(graph.nodes, graph.factors.to_numpy(), strict=True))

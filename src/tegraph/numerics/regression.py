@@ -1,12 +1,14 @@
 """A small least-squares fit in single precision, against which many other rows can be judged."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
 from tegraph.numerics.algebra import inverse_lower
 
 _RIDGE = 1e-5  # of a row's sum of squares: single precision tells no less from a copy
+_ENOUGH_ROWS = 8192  # for the moments of other rows. More are thinned.
 
 
 class Regression:
@@ -19,14 +21,15 @@ class Regression:
     """
 
     def __init__(
-        self, design: Sequence[np.ndarray], values: np.ndarray, known: np.ndarray | None
+        self,
+        design: Sequence[np.ndarray] | np.ndarray,
+        values: np.ndarray,
+        known: np.ndarray | None,
     ) -> None:
         self._known = known
         self._design, values = self._on_known(np.array(design)), self._on_known(values)
-        gram = (self._design @ self._design.T).astype(float)
-        gram += np.diag(_RIDGE * gram.diagonal() + 1e-20)
-        whitener = inverse_lower(np.linalg.cholesky(gram))
-        self._precision, self._whitener = whitener.T @ whitener, whitener.astype(np.float32)
+        whitener = _whitener(self._design)
+        self._precision, self._stride = whitener.T @ whitener, len(values) // _ENOUGH_ROWS + 1
         self._values, (self.slopes, self.errors) = values, self._fit(values)
 
     @property
@@ -49,12 +52,18 @@ class Regression:
 
     def moments(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The root sums of squares and the correlations of what the design leaves of `rows`."""
-        rows = self._on_known(np.ascontiguousarray(rows))
-        fitted, gram = self._whitener @ (self._design @ rows.T), rows @ rows.T
+        rows = rows if self._known is None else self._on_known(np.ascontiguousarray(rows))
+        rows = np.ascontiguousarray(rows[:, :: self._stride])
+        fitted, gram = self._basis @ rows.T, rows @ rows.T
         floor = _RIDGE * gram.diagonal() + 1e-20
         gram -= fitted.T @ fitted
         spreads = np.sqrt(np.maximum(gram.diagonal(), floor))
-        return spreads, gram / spreads / spreads[:, None]
+        return spreads * self._stride**0.5, gram / spreads / spreads[:, None]
+
+    @cached_property
+    def _basis(self) -> np.ndarray:
+        design = np.ascontiguousarray(self._design[:, :: self._stride])
+        return _whitener(design).astype(np.float32) @ design
 
     def _fit(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         slopes = self._precision @ (self._design @ values)
@@ -67,3 +76,8 @@ class Regression:
         if (known := self._known) is None:
             return rows
         return (rows - (rows @ known / max(known.sum(), 1))[..., None].astype(np.float32)) * known
+
+
+def _whitener(design: np.ndarray) -> np.ndarray:
+    gram = (design @ design.T).astype(float)
+    return inverse_lower(np.linalg.cholesky(gram + np.diag(_RIDGE * gram.diagonal() + 1e-20)))

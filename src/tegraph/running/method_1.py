@@ -35,6 +35,8 @@ def what_changed(
             return "drifting variables are now tested in another way"
         if any("of each trial" in name for name in own.embedding.nuisance.names):
             return "the level of each trial is now allowed for in another way"
+        if own.estimator.label == "gaussian" and own.embedding.nuisance.uneven:
+            return "the test under shared volatility is now stricter"
         robust = own.estimator.label == "discrete" and own.embedding.nuisance.robust
         if robust and _may_be_untested([s for job in jobs.values() for s in job], own, given):
             return "a table may have been too large for the robust test of its link"

@@ -29,10 +29,11 @@ def cycles_of(times: pd.Index) -> Iterator[tuple[str, np.ndarray, np.ndarray, in
         return
     for name, days in ("day", 1), ("week", 7):
         if slots(days) >= 3:
-            yield name, *np.divmod(seconds / (days * _DAY), 1), slots(days)
+            cycle, phase = np.divmod(seconds / (days * _DAY), 1)
+            yield name, cycle, phase, slots(days)
     if step <= _DAY and slots(31):
         yield "month", times.month.to_numpy(), (times.day.to_numpy() - 1) / 31, 31
     if slots(365.25) >= 3:
         monthly = step > 27 * _DAY
-        phase = (times.month - 1) / 12 if monthly else (times.dayofyear - 1) / 366
+        phase = (times.month - 1) / 12 if monthly else (times.day_of_year - 1) / 366
         yield "year", times.year.to_numpy(), phase.to_numpy(), slots(365.25)

@@ -9,10 +9,11 @@ import pandas as pd
 
 from tegraph.errors import InputError, left_out, listing
 from tegraph.limits import check_size
-from tegraph.series.names import TRIAL, called
+from tegraph.series.names import SUBJECT, TRIAL, called
 from tegraph.series.table import Table, stacked_trials
 
 _TIME_AXES = re.compile("times?|t|date|day|step|year", re.IGNORECASE)
+_SUBJECT_AXES = re.compile(f"({SUBJECT.pattern})s?", re.IGNORECASE)
 _TRIAL_AXES = re.compile(f"({TRIAL.pattern}|member|run|realization)s?", re.IGNORECASE)
 _BOUNDS = re.compile(".*_(bnds|bounds)")
 
@@ -83,6 +84,9 @@ def _from_data_array(array: Any, time: Any, trials: list) -> Table:
         # A climate model's calendar may have dates, such as 30 February, that pandas has not.
         times = pd.Index(times - times[0], name=time)
     table = stacked_trials(values.reshape(n_trials, n_steps, len(names)), names, times)
+    if subjects := called(_SUBJECT_AXES, trials):
+        places = np.unravel_index(table.trial, [array.sizes[axis] for axis in trials])
+        table.subject = places[trials.index(subjects[0])]
     for name in called(_TRIAL_AXES, along):
         own = np.tile(pd.factorize(array[name].to_numpy(), use_na_sentinel=False)[0], n_trials)
         table.trial = pd.factorize(table.trial * n_steps + own)[0]

@@ -43,7 +43,8 @@ class Controls:
 
     def pvalue(self, source: Terms, given: Terms, pvalue: float, level: Level) -> float:
         """`pvalue`, or a larger one if the controls call for it."""
-        if len((embedding := self._prepared.embedding).rows) < _FEWEST_ROWS:
+        embedding, tested = self._prepared.embedding, self._prepared.tested or self._prepared
+        if len(embedding.rows) < _FEWEST_ROWS or tested.has_controls or embedding.surrogates.make:
             return pvalue
         own = self._strongest(list(map(int, source)))
         rest = self._strongest([int(term) for term in given if term not in source])
@@ -55,18 +56,19 @@ class Controls:
         def needed(corrected: float) -> float:
             return decisive if corrected < passing else _LEVEL_IF_IT_PASSES
 
-        # What the line does not account for may lie in the variance.
-        corrected = statistic / model.scatter(
-            own, lambda factor: needed(statistic / factor), sizes=claimed > 1.5 * linear
-        )
-        if model.agreement(decisive) <= decisive:
+        corrected = statistic
+        if (agreement := model.agreement(decisive)) <= decisive:
             beyond = statistic - max(linear - model.beyond_controls(own), 0)
-            if model.agreement(decisive) <= needed(beyond):
-                corrected = min(corrected, beyond)
+            corrected = beyond if agreement <= needed(beyond) else statistic
+        if corrected > chdtri(1, level.alpha):
+            # What the line does not account for may lie in the variance.
+            sizes = claimed > 1.5 * linear
+            factor = model.scatter(own, lambda factor: needed(statistic / factor), sizes=sizes)
+            corrected = min(corrected, statistic / factor)
         if len(own) == 1 and lines_of(embedding).has_rhythm(own[0]):
-            least, rest = model.echo(own[0])
+            least, left = model.echo(own[0])
             if least > _ECHO:
-                corrected = min(corrected, statistic - max(linear - rest, 0), statistic / least**2)
+                corrected = min(corrected, statistic - max(linear - left, 0), statistic / least**2)
         if corrected >= claimed:
             return pvalue
         self._prepared.notes = list(dict.fromkeys([*self._prepared.notes, NOTE]))
@@ -142,12 +144,15 @@ class _Model:
 
     def scatter(self, source: list[int], needed: Callable[[float], float], *, sizes: bool) -> float:
         """The largest factor in any family of controls whose p-value is as low as `needed`."""
-        factor = self._scatter(source, needed, self._means, self._means.errors)
-        if factor > 1:
-            factor = min(factor, self._scatter(source, needed, self._means, self._own_errors))
-        if sizes:
-            factor = max(factor, self._scatter(source, needed, self._sizes, self._sizes.errors))
-        return factor
+
+        def of(errors: np.ndarray) -> float:
+            factor = self._scatter(source, needed, self._means, errors)
+            fit = self._of_sizes(errors) if sizes else None
+            return max(factor, self._scatter(source, needed, fit, fit.errors) if fit else 1)
+
+        factor = of(self._means.errors)
+        doubtful = factor > 1 and self._own_errors is not self._means.errors
+        return min(factor, of(self._own_errors)) if doubtful else factor
 
     def _scatter(
         self,
@@ -201,10 +206,9 @@ class _Model:
                 return self._means.unexplained(self._lines.cleared(errors[self._lines.rows]))
         return self._means.errors
 
-    @cached_property
-    def _sizes(self) -> Regression:
+    def _of_sizes(self, errors: np.ndarray) -> Regression:
         """Of the size of the errors on the sizes of the terms."""
-        rows = [*map(self._lines.of, self._terms), self._means.errors]
+        rows = [*map(self._lines.of, self._terms), errors]
         *design, values = (self._lines.cleared(np.abs(row)) for row in rows)
         return Regression(design, values, self._known)
 

@@ -61,7 +61,7 @@ class GuardedSearch(Search):
             pvalue = np.maximum(pvalue, self._robust(terms, each))  # max() could lose a NaN
             if pvalue <= each.alpha:
                 pvalue = np.maximum(pvalue, self._without_drift(terms, each, pvalue))
-            if controlled and pvalue <= each.alpha and not self.embedding.surrogates.make:
+            if controlled and pvalue <= each.alpha:
                 pvalue = self._controls.pvalue(terms, self.given, pvalue, each)
         self.prepared.check(pvalue)
         return sidak(pvalue, n_tests)

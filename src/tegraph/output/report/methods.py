@@ -61,6 +61,7 @@ def estimation(settings: Settings, version: str = __version__) -> str:
         text += " A check for shared nuisances, such as trend and season, found none to adjust for."
     else:
         text += " No adjustment was made for trend or season."
+    text += "".join(f" {change}" for change in settings.get("rescaled", ()))
     if settings.get("given"):
         text += f" Every estimate was conditioned on {joined(settings['given'], 12)}."
     if settings.get("masked"):
