@@ -64,7 +64,7 @@ def test_clean_data_are_left_alone():
 
 def test_short_panels_give_no_link_against_a_true_one():
     rng = np.random.default_rng(2)
-    data = [driven(rng, (1500, 20, 3), 0.6) + 2 * rng.normal(size=(1500, 1, 3)) for _ in range(6)]
+    data = [driven(rng, (600, 20, 3), 0.6) + 2 * rng.normal(size=(600, 1, 3)) for _ in range(6)]
     demeaned = [own - own.mean(axis=1, keepdims=True) for own in data]
 
     def reverse(own, **options):

@@ -24,7 +24,8 @@ _FALSE_ALARMS, _MARGIN = 0.01, 1.1
 _LEAST_FORGETTING = 3
 _STEPS_PER_TRIAL = 16  # the bias of a z score is √(trials / their length), so here under 1/4
 _MOST_COLUMNS = 200
-_CLEAR = 3  # standard errors
+_CLEAR = 2.5  # standard errors
+_TO_EXTRAPOLATE = 100  # trials
 
 
 class Effects(NamedTuple):
@@ -103,22 +104,32 @@ def _effects(
         )
         if (uneven & steady).any():
             if many or n_trials * _STEPS_PER_TRIAL > lengths.mean():
-                scores[:n_terms] -= _like(scores[n_terms:], noise, n_terms)
+                scores[:n_terms] -= _like(scores[n_terms:], None if many else noise, n_terms)
             coefficients = scores[:n_terms] / weights[:n_terms] * steady
             name = "level and slope of each trial" if n_terms > 1 else "level of each trial"
             return Effects(name, coefficients[:, :, :-1], polynomials[:n_terms])
     return None
 
 
-def _like(contrasts: np.ndarray, variance: np.ndarray, count: int) -> np.ndarray:
-    """`count` scores for each trial, of this `variance` and correlated as the `contrasts` are.
+def _like(contrasts: np.ndarray, variance: np.ndarray | None, count: int) -> np.ndarray:
+    """`count` scores for each trial, with the covariance that two `contrasts` point to at frequency
+    0, or with their correlations and this `variance`.
 
     Only clear correlations are kept: one that is there by chance would then count twice.
     """
     n_trials, width = contrasts.shape[1:]
-    pooled = unit_columns(contrasts.reshape(-1, width).astype(float))
-    correlations = pooled.T @ pooled / len(pooled)
-    correlations *= np.abs(correlations) > min(_CLEAR / len(pooled) ** 0.5, 0.99)
+    slower, faster = (own.T.astype(float) @ own / n_trials for own in contrasts)
+    # From their mean in few trials, to an extrapolation in many, where the bias matters most.
+    covariance = (
+        slower + (slower - faster) * (n_trials - _TO_EXTRAPOLATE) / (n_trials + _TO_EXTRAPOLATE) / 2
+    )
+    own = np.maximum(covariance.diagonal(), slower.diagonal() / 2) + 1e-12
+    variance, correlations = (
+        own if variance is None else variance,
+        covariance / np.sqrt(np.outer(own, own)),
+    )
+    correlations *= np.abs(correlations) > _CLEAR / n_trials**0.5
+    np.fill_diagonal(correlations, 1)
     sizes, axes = np.linalg.eigh(correlations)
     noise = np.random.default_rng(0).normal(size=(count * n_trials, width))
     if len(noise) > width:  # its own chance correlations can then be spared too

@@ -13,6 +13,8 @@ from tegraph.contracts.query import Query
 from tegraph.contracts.search import Search
 from tegraph.numerics.pvalues import Level, sidak
 
+_FAILING_IN_TURN = 6
+
 
 @dataclass(frozen=True)
 class Link:
@@ -111,12 +113,15 @@ class Task:
         """Test each of a search's `terms` given the rest, and drop the worst until all pass."""
         while terms:
             pvalues = {term: search.test([term], self.level, self.family) for term in terms}
-            worst = max(terms, key=pvalues.__getitem__)
-            if pvalues[worst] <= self.level.alpha:
+            ranked = sorted(terms, key=lambda term: -pvalues[term])
+            if not (n_failing := sum(pvalues[term] > self.level.alpha for term in terms)):
                 return pvalues
-            search.drop(worst)
-            search.misses[worst] = pvalues[worst]
-            terms = [term for term in terms if term != worst]
+            # One at a time, as two may fail only beside each other, unless that would take long.
+            worst = ranked[: max(n_failing - _FAILING_IN_TURN, 1)]
+            for term in worst:
+                search.drop(term)
+                search.misses[term] = pvalues[term]
+            terms = [term for term in terms if term not in worst]
         return {}
 
     def links(self, pvalues: dict[int, float], entered_at: float = 0.0) -> list[Link]:

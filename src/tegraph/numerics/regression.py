@@ -26,10 +26,10 @@ class Regression:
         values: np.ndarray,
         known: np.ndarray | None,
     ) -> None:
-        self._known = known
+        self._known, self._count = known, len(values) if known is None else max(known.sum(), 1)
         self._design, values = self._on_known(np.array(design)), self._on_known(values)
-        whitener = _whitener(self._design)
-        self._precision, self._stride = whitener.T @ whitener, len(values) // _ENOUGH_ROWS + 1
+        self._gram = (self._design @ self._design.T).astype(float)
+        self._precision, self._stride = _inverse(self._gram), len(values) // _ENOUGH_ROWS + 1
         self._values, (self.slopes, self.errors) = values, self._fit(values)
 
     @property
@@ -42,9 +42,24 @@ class Regression:
 
     def wald(self, places: list[int]) -> float:
         """The χ² of these rows of the design, given the rest."""
-        slopes, precision = self.slopes[places], self._precision[places][:, places]
-        solved = slopes / precision[0] if len(places) == 1 else np.linalg.solve(precision, slopes)
-        return float(slopes @ solved)
+        return _wald(self.slopes, self._precision, places)
+
+    def wald_less(self, places: list[int], parts: np.ndarray) -> float:
+        """The same, if `parts` are first taken from those rows."""
+        parts, gram, sums = self._on_known(parts), self._gram.copy(), self._sums.copy()
+        across = parts @ self._design.T
+        gram[places] -= across
+        gram[:, places] -= across.T
+        gram[np.ix_(places, places)] += parts @ parts.T
+        sums[places] -= parts @ self._values
+        slopes = (precision := _inverse(gram)) @ sums
+        total = float(self._values @ self._values)
+        variance = max(total - slopes @ sums, _RIDGE * total) / self._count + 1e-30
+        return _wald(slopes, precision, places) / variance
+
+    @cached_property
+    def _sums(self) -> np.ndarray:
+        return (self._design @ self._values).astype(float)
 
     def least_spread(self, places: list[int]) -> float:
         """The least root sum of squares that the rest leave of one of these rows."""
@@ -63,13 +78,12 @@ class Regression:
     @cached_property
     def _basis(self) -> np.ndarray:
         design = np.ascontiguousarray(self._design[:, :: self._stride])
-        return _whitener(design).astype(np.float32) @ design
+        return _whitener(design @ design.T).astype(np.float32) @ design
 
     def _fit(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         slopes = self._precision @ (self._design @ values)
         errors = values - slopes.astype(np.float32) @ self._design
-        count = len(errors) if self._known is None else max(self._known.sum(), 1)
-        unit = float(errors @ errors / count) ** 0.5 + 1e-20
+        unit = float(errors @ errors / self._count) ** 0.5 + 1e-20
         return slopes / unit, errors / np.float32(unit)
 
     def _on_known(self, rows: np.ndarray) -> np.ndarray:
@@ -78,6 +92,21 @@ class Regression:
         return (rows - (rows @ known / max(known.sum(), 1))[..., None].astype(np.float32)) * known
 
 
-def _whitener(design: np.ndarray) -> np.ndarray:
-    gram = (design @ design.T).astype(float)
-    return inverse_lower(np.linalg.cholesky(gram + np.diag(_RIDGE * gram.diagonal() + 1e-20)))
+def _whitener(gram: np.ndarray) -> np.ndarray:
+    # Differences of rounded sums may fall short of positive definite by more than the ridge.
+    ridge = np.diag(_RIDGE * np.abs(gram.diagonal()) + 1e-20)
+    try:
+        return inverse_lower(np.linalg.cholesky(gram.astype(float) + ridge))
+    except np.linalg.LinAlgError:
+        sizes, axes = np.linalg.eigh(gram.astype(float))
+        return (axes / np.sqrt(np.maximum(sizes, ridge.max()))).T
+
+
+def _inverse(gram: np.ndarray) -> np.ndarray:
+    whitener = _whitener(gram)
+    return whitener.T @ whitener
+
+
+def _wald(slopes: np.ndarray, precision: np.ndarray, places: list[int]) -> float:
+    slopes, own = slopes[places], precision[places][:, places]
+    return float(slopes @ (slopes / own[0] if len(places) == 1 else _inverse(own) @ slopes))

@@ -89,22 +89,23 @@ class _Model:
         self._prepared, self._embedding = prepared, prepared.embedding
         self._lines, self._target, self._terms = lines_of(self._embedding), target, terms
         self._known = self._lines.complete([target, *terms])
-        self._means = self._fit(list(map(self._lines.of, terms)))
+        self._means = Regression(
+            list(map(self._lines.of, terms)), self._lines.of(target), self._known
+        )
         self._agreement: float | None = None
 
-    def statistic(self, source: list[int], fit: Regression | None = None) -> float:
-        """The source's χ², as if it had one degree of freedom."""
-        total = (fit or self._means).wald(self._places(source)) * self._lines.thinning
+    def statistic(self, source: list[int], less: np.ndarray | None = None) -> float:
+        """The χ² of the source, or of that `less` some rows, as if it had one degree of freedom."""
+        fit, places = self._means, self._places(source)
+        total = fit.wald(places) if less is None else fit.wald_less(places, less)
+        total *= self._lines.thinning
         tail = chdtrc(len(source), total) if len(source) > 1 else 0
         return float(chdtri(1, tail)) if tail > _LEAST_PVALUE else total
 
     def beyond_controls(self, source: list[int]) -> float:
         """The same, for the source less the mean of its nearest controls."""
-        lines, design = self._lines, list(map(self._lines.of, self._terms))
-        for term, at in zip(source, self._places(source), strict=True):
-            around = lines.mean_around(self._added(term), *self._gaps(term))
-            design[at] = design[at] - lines.cleared(around)
-        return self.statistic(source, self._fit(design))
+        means = [self._lines.near_mean(t, self._beside(t), *self._gaps(t)) for t in source]
+        return self.statistic(source, np.array(means))
 
     def echo(self, term: int) -> tuple[float, float]:
         """For the term as its shifts rebuild it: the lesser z score of the earlier and the later
@@ -117,10 +118,8 @@ class _Model:
             for rows in (*sides, np.vstack(sides))
         )
         scores = np.array(rebuilt) @ self._own_errors / self._means.moments(np.array(rebuilt))[0]
-        design = list(map(lines.of, self._terms))
-        design[at] = design[at] - both
         least = (scores * np.sign(self._means.slopes[at])).min() * lines.thinning**0.5
-        return float(least), self.statistic([term], self._fit(design))
+        return float(least), self.statistic([term], both[None])
 
     def agreement(self, level: float) -> float:
         """The p-value for the other variables' earlier and later means telling the same.
@@ -212,9 +211,6 @@ class _Model:
         *design, values = (self._lines.cleared(np.abs(row)) for row in rows)
         return Regression(design, values, self._known)
 
-    def _fit(self, design: list[np.ndarray]) -> Regression:
-        return Regression(design, self._lines.of(self._target), self._known)
-
     def _places(self, source: list[int]) -> list[int]:
         return list(map(self._terms.index, source))
 
@@ -224,12 +220,14 @@ class _Model:
         furthest = max(lag(own) for own in self._terms if variable(own) == variable(term))
         return furthest - lag(term) + GAP, lag(term) + GAP
 
-    def _added(self, term: int) -> np.ndarray:
-        """A term's line. Beside its neighbouring lag, a drifting variable adds only its change."""
-        step, line = self._embedding.n_variables, self._lines.of
+    def _beside(self, term: int) -> int | None:
+        """A neighbouring lag in the model, beside which a drifting variable adds only its change."""
+        step, drifting = self._embedding.n_variables, self._embedding.nuisance.drifting
         beside = [other for other in (term + step, term - step) if other in self._terms]
-        changes = beside and self._embedding.nuisance.drifting[self._embedding.variable(term)]
-        return line(term) - line(beside[0]) if changes else line(term)
+        return beside[0] if beside and drifting[self._embedding.variable(term)] else None
+
+    def _added(self, term: int) -> np.ndarray:
+        return self._lines.less(term, self._beside(term))
 
 
 def _shifted(earlier: np.ndarray, later: np.ndarray, n_rows: int, count: int) -> list[np.ndarray]:

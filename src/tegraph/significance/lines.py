@@ -35,7 +35,7 @@ class Lines:
         self._basis = orthonormal(standardised(columns)).astype(np.float32)
         remembered = lru_cache(max(_CELLS_KEPT // len(rows), 1))
         self.of, self.far_means = remembered(self._of), remembered(self._far_means)
-        self._has_rhythm = remembered(self._revives)
+        self.near_mean, self._has_rhythm = remembered(self._near_mean), remembered(self._revives)
 
     def _of(self, term: int) -> np.ndarray:
         (values, columns), lag = self.embedding.numeric, self.embedding.lag(term)
@@ -75,13 +75,15 @@ class Lines:
         places, (starts, stops) = np.arange(len(line)) + shifts[:, None], self._runs
         return line.take(places, mode="clip") * ((places >= starts) & (places < stops))
 
-    def mean_around(self, line: np.ndarray, back: int, ahead: int) -> np.ndarray:
+    def less(self, term: int, other: int | None) -> np.ndarray:
+        return self.of(term) if other is None else self.of(term) - self.of(other)
+
+    def _near_mean(self, term: int, other: int | None, back: int, ahead: int) -> np.ndarray:
         """Over `NEAR` steps from `back` before and from `ahead` after, within the same run."""
         ends = self._ends(back, ahead)
         counts = ends[1::2] - ends[::2]
-        return (self._means(line, ends) * counts).sum(axis=0, dtype="f4") / counts.sum(
-            axis=0, dtype="f4"
-        ).clip(1)
+        sums = (self._means(self.less(term, other), ends) * counts).sum(axis=0)
+        return self.cleared((sums / counts.sum(axis=0).clip(1)).astype(np.float32))
 
     def _ends(self, back: int, ahead: int) -> np.ndarray:
         ends = np.array([1 - back - NEAR, 1 - back, ahead, ahead + NEAR])[:, None]

@@ -174,4 +174,40 @@ def _stuck_logger(rng: Generator, values: np.ndarray, strength: float) -> np.nda
     return values[np.arange(len(values)) - ages(stuck)]
 
 
+@_kind
+def _shared_bursts(rng: Generator, values: np.ndarray, strength: float) -> np.ndarray:
+    """Smooth swells of about 60 steps, in every variable at once."""
+    onsets = rng.random(len(values)) < 0.005
+    swells = np.convolve(onsets, np.hanning(60))[: len(values), None]
+    return values + 3 * strength * swells * rng.uniform(0.5, 1.5, values.shape[1])
+
+
+@_kind
+def _gain_change(rng: Generator, values: np.ndarray, strength: float) -> np.ndarray:
+    """An amplifier is turned up once, on signals that have a mean."""
+    later = np.arange(len(values))[:, None] >= rng.uniform(0.2, 0.8) * len(values)
+    return (values + 5) * (1 + strength * later)
+
+
+@_kind
+def _warming_up(rng: Generator, values: np.ndarray, strength: float) -> np.ndarray:
+    spans = rng.uniform(0.02, 0.06, values.shape[1]) * len(values)
+    return values + 10 * strength * np.exp(-np.arange(len(values))[:, None] / spans)
+
+
+@_kind
+def _month_ends(rng: Generator, values: np.ndarray, strength: float) -> pd.DataFrame:
+    """Daily rows, with a rush in the last three days of each month."""
+    days = pd.date_range("1990-01-01", periods=len(values))
+    rush = (days.days_in_month - days.day < 3)[:, None] * rng.uniform(2, 4, values.shape[1])
+    return pd.DataFrame(values + strength * rush, days)
+
+
+@_kind
+def _jittered_response(rng: Generator, values: np.ndarray, strength: float) -> np.ndarray:
+    """The whole response comes up to three steps early or late in each trial."""
+    response = strength * _response(rng, trials := _trials(values))
+    return trials + [np.roll(response, shift, 0) for shift in rng.integers(-3, 4, len(trials))]
+
+
 NUISANCES = tuple(_KINDS)
