@@ -207,3 +207,10 @@ def test_missing_a_season_of_few_cycles_or_finding_one_in_a_rhythm_is_rare():
 
     assert [seasons("slow_waves", seed) for seed in range(6)] == [1] * 6
     assert sum(seasons("narrow_band", seed) for seed in range(6)) <= 3
+
+
+def test_a_relaxation_from_a_perturbation_is_no_level():
+    rng = np.random.default_rng(17)
+    decay = 0.75 ** np.arange(20)[:, None]
+    data = 6 * rng.normal(size=(80, 1, 3)) * decay + rng.normal(size=(80, 20, 3))
+    assert "each trial" not in said(data)

@@ -9,6 +9,7 @@ from tegraph.series.timeseries import TimeSeries
 _FEWEST_ROWS, _MOST_COLUMNS, _ROWS_SAMPLED = 30, 32, 4096
 _LONGEST_FAULT, _MOST_FAULTS = 32, 0.15  # in steps, and as a share of the rows
 _LEAST_DEVIATIONS = 2.3  # of the middle column. Five independent ones reach it once in 10,000.
+_LEAST_RETURNS = 0.3  # of such leaps
 _LAGS_OF_A_CAUSE = 8
 _SHORTEST_COPY, _N_PROBES = 16, 16
 
@@ -36,7 +37,9 @@ def wild_rows(series: TimeSeries) -> np.ndarray:
     together = large.sum(axis=0, dtype=np.int8) >= n_needed
     stretches = _stretches(leaps, np.flatnonzero(together))
     rows = np.array([row for first, last in stretches for row in range(first + 1, last + 1)], int)
-    if not 0 < len(rows) <= _MOST_FAULTS * len(series):
+    # Where most such leaps never come back, they are the process's own, as floods are.
+    typical = 2 * len(stretches) >= _LEAST_RETURNS * np.count_nonzero(together)
+    if not (typical and 0 < len(rows) <= _MOST_FAULTS * len(series)):
         return none
     # Heavy tails meet by chance.
     rate = np.count_nonzero(large & ~together) / large.size

@@ -17,8 +17,10 @@ from tegraph.numerics.columns import products, standardised, unit_columns
 from tegraph.series.timeseries import TimeSeries
 
 _FEWEST_STEPS = 6
+_SHARE_FOR_ALL = 0.2
+_RELAXING = -0.3  # a correlation between levels and slopes
 _MANY_TRIALS = 12  # enough for their contrasts to measure the noise
-# Higher than for other terms, as a needless level costs nothing. The margin is for the AR(1) model.
+# Higher than for other terms, as a needless level costs little. The margin is for the AR(1) model.
 _FALSE_ALARMS, _MARGIN = 0.01, 1.1
 # Times in a trial that a column forgets its level. With fewer, its own past stands in for that.
 _LEAST_FORGETTING = 3
@@ -103,12 +105,22 @@ def _effects(
             variances[n_terms - 1] / noise / n_terms**2, 2 * (n_trials - 1) if many else len(trial)
         )
         if (uneven & steady).any():
+            if _relaxes(scores[:2, :, uneven & steady]):
+                return None
             if many or n_trials * _STEPS_PER_TRIAL > lengths.mean():
                 scores[:n_terms] -= _like(scores[n_terms:], None if many else noise, n_terms)
-            coefficients = scores[:n_terms] / weights[:n_terms] * steady
+            # If several columns have levels, the rest are likely to have weaker ones.
+            common = uneven[-1] or uneven[:-1].mean() >= _SHARE_FOR_ALL
+            coefficients = scores[:n_terms] / weights[:n_terms] * (steady & (uneven | common))
             name = "level and slope of each trial" if n_terms > 1 else "level of each trial"
             return Effects(name, coefficients[:, :, :-1], polynomials[:n_terms])
     return None
+
+
+def _relaxes(scores: np.ndarray) -> bool:
+    """Whether high trials fall and low ones rise. Their levels are then the system's own state."""
+    correlation = np.mean(unit_columns(scores[0]) * unit_columns(scores[1]))
+    return bool(correlation < min(_RELAXING, -_CLEAR / scores.shape[1] ** 0.5))
 
 
 def _like(contrasts: np.ndarray, variance: np.ndarray | None, count: int) -> np.ndarray:

@@ -62,7 +62,7 @@ class Controls:
             corrected = beyond if agreement <= needed(beyond) else statistic
         if corrected > chdtri(1, level.alpha):
             # What the line does not account for may lie in the variance.
-            sizes = claimed > 1.5 * linear
+            sizes = claimed - linear if claimed > 1.5 * linear else 0
             factor = model.scatter(own, lambda factor: needed(statistic / factor), sizes=sizes)
             corrected = min(corrected, statistic / factor)
         if len(own) == 1 and lines_of(embedding).has_rhythm(own[0]):
@@ -141,13 +141,19 @@ class _Model:
                     self._agreement = max(pvalue, test(self._own_errors))
         return self._agreement
 
-    def scatter(self, source: list[int], needed: Callable[[float], float], *, sizes: bool) -> float:
-        """The largest factor in any family of controls whose p-value is as low as `needed`."""
+    def scatter(
+        self, source: list[int], needed: Callable[[float], float], *, sizes: float
+    ) -> float:
+        """The largest factor in any family of controls whose p-value is as low as `needed`.
+
+        Those on sizes count if the source's own size accounts for a part of the χ² `sizes`.
+        """
 
         def of(errors: np.ndarray) -> float:
             factor = self._scatter(source, needed, self._means, errors)
-            fit = self._of_sizes(errors) if sizes else None
-            return max(factor, self._scatter(source, needed, fit, fit.errors) if fit else 1)
+            if sizes and (fit := self._of_sizes(errors)).wald(self._places(source)) > sizes / 3:
+                return max(factor, self._scatter(source, needed, fit, fit.errors))
+            return factor
 
         factor = of(self._means.errors)
         doubtful = factor > 1 and self._own_errors is not self._means.errors
@@ -221,7 +227,7 @@ class _Model:
         return furthest - lag(term) + GAP, lag(term) + GAP
 
     def _beside(self, term: int) -> int | None:
-        """A neighbouring lag in the model, beside which a drifting variable adds only its change."""
+        """A neighbouring lag in the model, beside which a drifting term adds only a change."""
         step, drifting = self._embedding.n_variables, self._embedding.nuisance.drifting
         beside = [other for other in (term + step, term - step) if other in self._terms]
         return beside[0] if beside and drifting[self._embedding.variable(term)] else None
