@@ -90,7 +90,18 @@ def _effects(
     def exceeds(ratios: np.ndarray, dof: float) -> np.ndarray:
         return ratios > _MARGIN * fdtri(n_trials - 1, dof, 1 - _FALSE_ALARMS / len(ratios))
 
+    # Ordinary least squares errs towards finding an effect, and spares most data the rest.
+    plain = np.array(
+        [
+            np.add.reduceat(values * own[:, None], starts).var(axis=0) * (2 * degree + 1)
+            for degree, own in enumerate(polynomials if many else ())
+        ]
+    )
     for n_terms in (2, 1) if many else (1,):
+        if many:
+            ratios = plain[n_terms - 1] / (plain[n_terms : n_terms + 2].mean(axis=0) + 1e-9)
+            if not exceeds(_MARGIN * ratios / n_terms**2, 2 * n_trials).any():
+                continue
         persistence = panel.persistence(polynomials[:n_terms])
         steady = (1 - persistence) * lengths.mean() > _LEAST_FORGETTING * n_terms
         if not steady[:-1].any():

@@ -8,7 +8,7 @@ import numpy as np
 
 from tegraph.contracts import Embedding, Terms
 from tegraph.numerics.algebra import orthonormal
-from tegraph.numerics.columns import standardised
+from tegraph.numerics.columns import at_lag, standardised
 from tegraph.numerics.overdispersion import FAR, GAP, NEAR
 
 # Bounds on time and memory. Of longer data, evenly spread stretches are kept.
@@ -33,16 +33,20 @@ class Lines:
         self.rows, self.thinning = rows, len(embedding.rows) / len(rows)
         columns = embedding.nuisance.columns[rows]
         self._basis = orthonormal(standardised(columns)).astype(np.float32)
+        self._column = lru_cache(max(_CELLS_KEPT // len(embedding.series), 1))(self._whole)
         remembered = lru_cache(max(_CELLS_KEPT // len(rows), 1))
         self.of, self.far_means = remembered(self._of), remembered(self._far_means)
         self.near_mean, self._has_rhythm = remembered(self._near_mean), remembered(self._revives)
 
     def _of(self, term: int) -> np.ndarray:
-        (values, columns), lag = self.embedding.numeric, self.embedding.lag(term)
-        own = columns[self.embedding.variable(term)]
-        part = standardised(values[np.ix_(self.rows - lag, own)])
-        line = part[:, 0] if len(own) == 1 else part @ np.linalg.eigh(part.T @ part)[1][:, -1]
-        return self.cleared(line.astype(np.float32))
+        column = self._column(self.embedding.variable(term))
+        line = at_lag(column, self.rows, self.embedding.lag(term))
+        return self.cleared((line - line.mean()).astype(np.float32))
+
+    def _whole(self, variable: int) -> np.ndarray:
+        values, columns = self.embedding.numeric
+        part = standardised(values.take(columns[variable], axis=1))
+        return part[:, 0] if part.shape[1] == 1 else part @ np.linalg.eigh(part.T @ part)[1][:, -1]
 
     def _far_means(self, variable: int) -> np.ndarray:
         """Its earlier and later means, beyond the reach of links too weak to be in a model."""
