@@ -23,6 +23,7 @@ _DICKEY_FULLER, _LEAST_PERSISTENCE = 45, 0.8
 # A system's own dynamics take a few lags. A filter leaves this many nats a row to further ones,
 # and one autoregression for all columns gains most of that.
 _OWN_LAGS, _LEAST_GAIN, _SHARE_IN_COMMON = 4, 0.07, 0.7
+_MOST_MEMORY = 0.25  # as an AR(1) coefficient. More brings back what is left of the filter.
 _MOST_ROWS, _MOST_COLUMNS = 20_000, 16
 
 
@@ -73,7 +74,10 @@ def shared_filter(series: TimeSeries, reach: Reach, nuisance: Nuisance) -> tuple
     squares = np.cumsum(factor[::-1, -1] ** 2)[::-1]
     if np.log(squares[_OWN_LAGS] / squares[-1]) / 2 < _SHARE_IN_COMMON * gains.mean():
         return ()
-    return 1.0, *(-np.linalg.lstsq(factor[:-1, :-1], factor[:-1, -1], rcond=1e-9)[0]).tolist()
+    slopes = np.linalg.lstsq(factor[:-1, :-1], factor[:-1, -1], rcond=1e-9)[0]
+    # Some of the memory is the system's own. Left in, it keeps a link's evidence at one lag.
+    memory = np.clip(slopes[0], 0, _MOST_MEMORY) ** np.arange(_OWN_LAGS + 1)
+    return tuple(np.convolve(np.r_[1, -slopes], memory).tolist())
 
 
 def unfiltered(series: TimeSeries, weights: tuple[float, ...]) -> tuple[TimeSeries, np.ndarray]:
@@ -86,7 +90,7 @@ def unfiltered(series: TimeSeries, weights: tuple[float, ...]) -> tuple[TimeSeri
     values[~whole] = 0
     note = (
         f"{PREWHITENED}: every column shows the same filter or rhythm, which hides links. An "
-        f"autoregression of order {order} undid it as far as it could. If the data were filtered, "
+        f"inverse filter of {order} lags undid it as far as it could. If the data were filtered, "
         "the unfiltered ones show more."
     )
     return series.with_values(values, [note]).with_ages((series.age - order).clip(0)), whole
