@@ -18,6 +18,7 @@ _N_HARMONICS = 3  # counts and symbols are nonlinear in a wave, which gives it h
 _ORDER_OF_A_RHYTHM = 3
 _LONGEST_GRID = 8  # times the rows, which bounds the memory that gaps take
 _MOST_SLOW_LINES = 3
+_DEGREE_OF_A_BEND, _BEND_OF_A_WALK = 8, 65  # the second bounds what a random walk gains from it
 
 
 def cycles(survey: Survey) -> Iterator[tuple[str, np.ndarray]]:
@@ -71,6 +72,11 @@ def _in_trial(survey: Survey, rows: slice) -> Iterator[tuple[str, np.ndarray]]:
     # Under a unit root this statistic is far above chi-square (Dickey-Fuller), hence the 14.
     if not degree and likelihood_ratio(time[:, None]) > 14 - 2 * np.log(FALSE_ALARMS / n_columns):
         degree = 3
+    # A steep bend passes for a unit root, and so escapes both of those.
+    if not degree and survey.drifting().any():
+        curves = legvander(2 * time - 1, _DEGREE_OF_A_BEND)[:, 1:]
+        if likelihood_ratio(curves) > _BEND_OF_A_WALK - 2 * np.log(FALSE_ALARMS / n_columns):
+            degree = 2 * n_slow
     if degree:
         survey.check_room(degree)
         yield "trend", np.hstack([*level, legvander(2 * time - 1, degree)[:, 1:]])

@@ -42,6 +42,15 @@ def jumps(survey: Survey) -> np.ndarray:
     return np.sort(kept)
 
 
+def broken_line(survey: Survey, places: np.ndarray) -> np.ndarray:
+    """Columns that give each stretch between jumps its own level and slope."""
+    starts = np.r_[places, np.unique(survey.starts[survey.trial[places]])]
+    survey.check_room(len(places) + len(starts))
+    since = survey.step[:, None] - survey.step[starts]
+    later = (since >= 0) & (survey.trial[:, None] == survey.trial[starts])
+    return np.hstack([later[:, : len(places)], later * since / len(since)])
+
+
 def _peaks(
     totals: np.ndarray, trial: np.ndarray, width: int
 ) -> list[tuple[float, int, np.ndarray]]:

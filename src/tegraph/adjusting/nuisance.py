@@ -6,7 +6,7 @@ import numpy as np
 
 from tegraph.adjusting.cycles import cycles
 from tegraph.adjusting.factors import sequencing_depth, volatility
-from tegraph.adjusting.jumps import jumps
+from tegraph.adjusting.jumps import broken_line, jumps
 from tegraph.adjusting.levels import trial_levels
 from tegraph.adjusting.responses import calendar_seasons, evoked_response
 from tegraph.adjusting.survey import Survey
@@ -53,12 +53,9 @@ def _candidates(
     yield trial_levels(survey)
     yield from calendar_seasons(survey, table.time)
     if len(places := jumps(survey)):
-        survey.check_room(len(places))
         survey.cut_at(places)
         cuts += survey.rows[places].tolist()
-        later = np.arange(len(survey.rows))[:, None] >= places
-        within = survey.trial[:, None] == survey.trial[places]
-        yield f"{counted(len(places), 'jump')} of the baseline", (later & within).astype(float)
+        yield f"{counted(len(places), 'jump')} of the baseline", broken_line(survey, places)
     yield from cycles(survey)
     survey.take_out_growth()
     yield "volatility", volatility(survey)

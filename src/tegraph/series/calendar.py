@@ -32,7 +32,9 @@ def cycles_of(times: pd.Index) -> Iterator[tuple[str, np.ndarray, np.ndarray, in
             cycle, phase = np.divmod(seconds / (days * _DAY), 1)
             yield name, cycle, phase, slots(days)
     if step <= _DAY and slots(31):
-        yield "month", times.month.to_numpy(), (times.day.to_numpy() - 1) / 31, 31
+        # Its second half counts back from its end, so that last days fall together.
+        day = np.where(times.day <= 15, times.day, times.day + 31 - times.days_in_month)
+        yield "month", times.month.to_numpy(), (day - 1) / 31, 31
     if slots(365.25) >= 3:
         monthly = step > 27 * _DAY
         phase = (times.month - 1) / 12 if monthly else (times.day_of_year - 1) / 366

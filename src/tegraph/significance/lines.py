@@ -32,6 +32,8 @@ class Lines:
             rows = rows[np.arange(len(rows)) // _STRETCH % n_parts == 0]
         self.rows, self.thinning = rows, len(embedding.rows) / len(rows)
         columns = embedding.nuisance.columns[rows]
+        if embedding.nuisance.growing:  # beside a steep trend, single precision would lose the rest
+            columns = np.column_stack([columns, embedding.series.step[rows]])
         self._basis = orthonormal(standardised(columns)).astype(np.float32)
         self._column = lru_cache(max(_CELLS_KEPT // len(embedding.series), 1))(self._whole)
         remembered = lru_cache(max(_CELLS_KEPT // len(rows), 1))
