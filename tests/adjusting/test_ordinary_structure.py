@@ -153,6 +153,13 @@ def test_a_zero_phase_filter_is_undone():
     assert tg.transfer_entropy(values, 0, 1).pvalue < 1e-6
 
 
+def test_whitening_does_not_spread_missing_values():
+    values = tg.simulate.null("narrow_band", 3, 4000, seed=18).data.values.copy()
+    values[2:, 1] += 0.5 * values[:-2, 0]
+    values[np.random.default_rng(18).random(values.shape) < 0.01] = np.nan
+    assert tg.discover(values).n_samples[1] > 2800
+
+
 def test_a_curved_link_between_rhythms_is_not_whitened_away():
     values = tg.simulate.null("narrow_band", 3, 3000, seed=12).data.values.copy()
     values[2:, 1] += 0.2 * values[:-2, 0] ** 2

@@ -53,13 +53,9 @@ def _scaled_changes(column: np.ndarray) -> np.ndarray:
     """In robust standard deviations, with 0 where there is none."""
     changes = np.diff(column)
     sample = changes[:: len(changes) // _ROWS_SAMPLED + 1]
-    low, middle, high = (
-        np.sort(sample := sample[~np.isnan(sample)])[
-            [len(sample) // 4, len(sample) // 2, -1 - len(sample) // 4]
-        ]
-        if not np.isnan(sample).all()
-        else np.zeros(3)
-    )
+    if not len(sample := np.sort(sample[~np.isnan(sample)])):
+        return np.zeros(len(changes))
+    low, middle, high = sample[[len(sample) // 4, len(sample) // 2, -1 - len(sample) // 4]]
     scale = 2 * ndtri(0.75) / (high - low) if high > low else 0
     return np.clip(np.where(np.isnan(changes), 0, changes - middle) * scale, -1e9, 1e9)
 

@@ -24,6 +24,7 @@ _DICKEY_FULLER, _LEAST_PERSISTENCE = 45, 0.8
 # and one autoregression for all columns gains most of that.
 _OWN_LAGS, _LEAST_GAIN, _SHARE_IN_COMMON = 4, 0.07, 0.7
 _MOST_MEMORY = 0.25  # as an AR(1) coefficient. More brings back what is left of the filter.
+_MOST_LOST = 0.1  # of the values, as each missing one takes all that the filter reaches with it
 _MOST_ROWS, _MOST_COLUMNS = 20_000, 16
 
 
@@ -63,6 +64,8 @@ def shared_filter(series: TimeSeries, reach: Reach, nuisance: Nuisance) -> tuple
     if not len(gains) or np.quantile(gains, 0.2) < _LEAST_GAIN or reach.has_curved_links():
         return ()
     rows, order = reach.survey.rows, int(orders.max())
+    if np.isnan(series.values).mean() * order > _MOST_LOST:
+        return ()
     values = standardised(series.values[rows][:, :: series.values.shape[1] // _MOST_COLUMNS + 1])
     basis = orthonormal(standardised(nuisance.columns[rows]))
     values = standardised(values - basis @ (basis.T @ values))
