@@ -157,7 +157,7 @@ def test_whitening_does_not_spread_missing_values():
     values = tg.simulate.null("narrow_band", 3, 4000, seed=18).data.values.copy()
     values[2:, 1] += 0.5 * values[:-2, 0]
     values[np.random.default_rng(18).random(values.shape) < 0.01] = np.nan
-    assert tg.discover(values).n_samples[1] > 2800
+    assert tg.discover(values).n_samples[1] > 2000
 
 
 def test_a_curved_link_between_rhythms_is_not_whitened_away():

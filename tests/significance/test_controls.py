@@ -66,3 +66,10 @@ def test_the_result_says_that_controls_corrected_it():
     data = tg.simulate.null("mains_hum", 4, 2000).data
     assert NOTE in tg.discover(data).notes
     assert NOTE not in tg.discover(data, adjust=False).notes
+
+
+def test_a_strong_link_that_spills_into_its_controls_is_kept():
+    """The target's long past asks for more of the source's lags than are in the model."""
+    values = tg.simulate.null("narrow_band", 3, 4000, seed=1).data.values.copy()
+    values[2:, 1] += 0.5 * values[:-2, 0]
+    assert tg.discover(values, max_lag=3, estimator="gaussian").parents(1) == [0]

@@ -31,6 +31,7 @@ _FEWEST_ROWS = 40
 _MOST_TERMS, _MOST_SOURCES, _MOST_WITNESSES = 24, 4, 8
 _LEAST_PVALUE = 1e-300
 _ECHO = 1  # the z score on both sides from which a rhythm counts as shared
+_CLEARANCE = 2  # times the controls' own χ²
 _CLEAR = 2  # a z score that leaves no doubt of its sign
 
 
@@ -56,19 +57,27 @@ class Controls:
         def needed(corrected: float) -> float:
             return decisive if corrected < passing else _LEVEL_IF_IT_PASSES
 
-        corrected = statistic
+        def less(left: float) -> float:
+            """If only this is `left` of the line's part."""
+            return statistic - max(linear - left, 0)
+
+        corrected, factor = statistic, 1.0
         if (agreement := model.agreement(decisive)) <= decisive:
-            beyond = statistic - max(linear - model.beyond_controls(own), 0)
+            beyond = less(model.beyond_controls(own))
             corrected = beyond if agreement <= needed(beyond) else statistic
         if corrected > chdtri(1, level.alpha):
             # What the line does not account for may lie in the variance.
             sizes = claimed - linear if claimed > 1.5 * linear else 0
             factor = model.scatter(own, lambda factor: needed(statistic / factor), sizes=sizes)
-            corrected = min(corrected, statistic / factor)
-        if len(own) == 1 and lines_of(embedding).has_rhythm(own[0]):
-            least, left = model.echo(own[0])
-            if least > _ECHO:
-                corrected = min(corrected, statistic - max(linear - left, 0), statistic / least**2)
+        spared, rhythmic = 0.0, lines_of(embedding).has_rhythm(own[0])
+        if factor > 1 or (rhythmic and len(own) == 1):
+            least, left = model.echo(own)
+            if rhythmic and len(own) == 1 and least > _ECHO:
+                corrected, factor = min(corrected, less(left)), max(factor, least**2)
+            # A link over more lags than the model has spills into its controls. What those
+            # cannot rebuild of the source still counts, once it is well clear of them.
+            spared = left - _CLEARANCE * factor
+        corrected = min(corrected, max(statistic / factor, spared))
         if corrected >= claimed:
             return pvalue
         self._prepared.notes = list(dict.fromkeys([*self._prepared.notes, NOTE]))
@@ -107,19 +116,22 @@ class _Model:
         means = [self._lines.near_mean(t, self._beside(t), *self._gaps(t)) for t in source]
         return self.statistic(source, np.array(means))
 
-    def echo(self, term: int) -> tuple[float, float]:
-        """For the term as its shifts rebuild it: the lesser z score of the earlier and the later
-        ones, and the `statistic` of what they all leave of it."""
-        lines, line, (back, ahead) = self._lines, self._added(term), self._gaps(term)
-        at, steps = self._terms.index(term), np.arange(1, min(FAR // 2, len(line) // 16) + 1)
-        sides = [lines.shifted(line, shifts) for shifts in (-back - steps, ahead + steps)]
-        *rebuilt, both = (
-            lines.cleared(Regression(rows, line, None).fitted)
-            for rows in (*sides, np.vstack(sides))
-        )
-        scores = np.array(rebuilt) @ self._own_errors / self._means.moments(np.array(rebuilt))[0]
-        least = (scores * np.sign(self._means.slopes[at])).min() * lines.thinning**0.5
-        return float(least), self.statistic([term], both[None])
+    def echo(self, source: list[int]) -> tuple[float, float]:
+        """For a source as its shifts rebuild it: the lesser z score of its first term's earlier
+        and later ones, and the `statistic` of what they all leave of it."""
+        lines = self._lines
+        steps = np.arange(1, min(FAR // 2, len(lines.rows) // 16) + 1)
+
+        def rebuilt(term: int, *sides: int) -> np.ndarray:
+            line, (back, ahead) = self._added(term), self._gaps(term)
+            shifts = np.array([-back - steps, ahead + steps])[list(sides)].ravel()
+            return lines.cleared(Regression(lines.shifted(line, shifts), line, None).fitted)
+
+        apart = np.array([rebuilt(source[0], side) for side in (0, 1)])
+        scores = apart @ self._own_errors / self._means.moments(apart)[0]
+        least = (scores * np.sign(self._means.slopes[self._terms.index(source[0])])).min()
+        parts = np.array([rebuilt(term, 0, 1) for term in source])
+        return float(least) * lines.thinning**0.5, self.statistic(source, parts)
 
     def agreement(self, level: float) -> float:
         """The p-value for the other variables' earlier and later means telling the same.
