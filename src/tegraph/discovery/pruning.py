@@ -106,8 +106,9 @@ class _Network:
         if selection.target not in prepared or not self.analysis.embedding.nuisance.robust:
             return False
         task = self.task(selection.target, prepared[selection.target])
-        if task.fault_in(selection.links):
-            return False
+        offered = task.embedding.lag(task.past).tolist()
+        if task.fault_in(selection.links) or any(k not in offered for k in selection.history or ()):
+            return False  # a damaged line, which is dropped when it is asked for
         query, n_tests = Pruned(task, selection).measure, max(len(task.family), 1)
         controls, level = Controls(task.prepared, query.target), task.level.shared(n_tests)
         return any(
