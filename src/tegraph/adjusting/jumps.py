@@ -73,9 +73,6 @@ def _peaks(
     alone = -ndtri(chance / 2 / len(near))
     near = (near - centres) * scales * inside
 
-    def heights(scores: np.ndarray) -> np.ndarray:
-        return np.maximum(np.abs(scores).max(axis=0) / alone, (scores**2).sum(axis=0) / together)
-
     # Correlated columns give their sum of squares a longer tail: Satterthwaite's, or that of their
     # first principal component.
     bounded = near[:, inside][:, :: np.count_nonzero(inside) // 1024 + 1].clip(-3, 3)
@@ -85,7 +82,8 @@ def _peaks(
     together = max(
         sizes.sum() / dof * chdtri(dof, chance), sizes[:-1].sum() + sizes[-1] * chdtri(1, chance)
     )
-    first, peaks = heights(near), []
+    first = np.maximum(np.abs(near).max(axis=0) / alone, (near**2).sum(axis=0) / together)
+    peaks = []
     for at in np.argsort(-first)[: np.count_nonzero(first > 1)].tolist():
         if first[at] < first[max(at - hop, 0) : at + hop + 1].max():
             continue

@@ -33,10 +33,11 @@ def find_nuisance(survey: Survey, table: TimeSeries, n_variables: int) -> Nuisan
             if found is not None and 0 < found.shape[1] <= most - survey.n_removed:
                 names.append(name)
                 survey.remove(found)
-        drifting[survey.variables[survey.drifting()]] = True
+        drifts = survey.drifting()
+        drifting[survey.variables[drifts]] = True
         integrated = survey.persistence() > 1 - _DICKEY_FULLER / len(survey.rows)
         trending = survey.grew or "trend" in names
-        growing = bool((survey.drifting() & (integrated | trending)).any())
+        growing = bool((drifts & (integrated | trending)).any())
     columns = np.zeros((len(table), survey.n_removed))
     columns[survey.rows] = survey.removed[:, 1:]
     found_names = tuple(dict.fromkeys(names))

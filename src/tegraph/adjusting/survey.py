@@ -11,7 +11,7 @@ from tegraph.limits import check_memory, check_working_memory
 from tegraph.numerics.algebra import orthonormal
 from tegraph.numerics.columns import products, standardised, unit_columns
 from tegraph.series.redundancy import owners_of
-from tegraph.series.timeline import ages
+from tegraph.series.timeline import ages, cut
 
 #: Family-wise level of each test for a nuisance: all together then seldom adjust clean data.
 FALSE_ALARMS = 0.002
@@ -79,9 +79,7 @@ class Survey:
 
     def cut_at(self, places: np.ndarray) -> None:
         """Let no lag reach back from these places."""
-        follows = self.age > 0
-        follows[places] = False
-        self.age = ages(follows[1:])
+        self.age = cut(self.age, places)
 
     def check_room(self, n_more: int) -> None:
         """Refuse, before they are made, nuisance columns that the analysis could not hold."""

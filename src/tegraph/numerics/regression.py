@@ -34,7 +34,7 @@ class Regression:
 
     @property
     def fitted(self) -> np.ndarray:
-        return (self._precision @ (self._design @ self._values)).astype(np.float32) @ self._design
+        return (self._precision @ self._sums).astype(np.float32) @ self._design
 
     def unexplained(self, values: np.ndarray) -> np.ndarray:
         """The errors of other values."""

@@ -205,3 +205,10 @@ def _duration(seconds: float) -> str:
 def ages(follows: np.ndarray) -> np.ndarray:
     rows = np.arange(len(follows) + 1)
     return rows - np.maximum.accumulate(np.where(np.r_[False, follows], 0, rows))
+
+
+def cut(age: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """The ages with a gap before each of `rows`, which may be one past the last."""
+    follows = np.r_[age > 0, False]
+    follows[rows] = False
+    return ages(follows[1:-1])

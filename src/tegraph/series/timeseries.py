@@ -292,9 +292,7 @@ class TimeSeries:
 
     def cut_at(self, rows: Any, notes: Iterable[str] = ()) -> "TimeSeries":
         """The same, with a gap before each of `rows`."""
-        follows = np.r_[self.age > 0, False]
-        follows[np.asarray(rows)] = False
-        return self.with_ages(timeline.ages(follows[1:-1]), notes)
+        return self.with_ages(timeline.cut(self.age, np.asarray(rows)), notes)
 
     def with_added(self, added: Mapping[Hashable, np.ndarray]) -> "TimeSeries":
         """The same rows, with further variables after these, each of shape (n_rows, width)."""
